@@ -1,0 +1,3 @@
+from trustbook.cli import main
+
+main()

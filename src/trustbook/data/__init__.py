@@ -1,0 +1,1 @@
+"""Pinned data sources, their cache, and one reader for each dataset."""

@@ -1,0 +1,1 @@
+"""Intervals, verdicts, the result file and figure comparison."""

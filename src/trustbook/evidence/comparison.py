@@ -1,0 +1,117 @@
+"""Comparing a run's plotted numbers and verdicts with the published ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trustbook.evidence.result import FigureNumbers, Result
+
+TIGHT = 1e-4  # of a series' largest value: far above rounding, far below any bug worth the name
+TRAINED_FLOOR = 1e-2  # a few test examples may flip on a processor that we never measured
+ABSOLUTE = 1e-6
+SPREAD_FACTOR = 2
+DRIFT_FACTOR = 4
+
+
+@dataclass(frozen=True)
+class Series:
+    """Plotted numbers. `spread` is given for those that diverge between processors.
+
+    It holds the half-width of each point's interval across seeds.
+    """
+
+    values: NDArray
+    spread: NDArray | None = None
+
+    def tolerance(self, profile: str) -> NDArray:
+        size = np.abs(self.values[np.isfinite(self.values)]).max(initial=0)
+        share = TIGHT if self.spread is None else TRAINED_FLOOR
+        floor = np.full(self.values.shape, share * size + ABSOLUTE)
+        # Smoke has too few seeds for a spread, so `widen_for_drift` measures it instead.
+        if self.spread is None or profile == "smoke":
+            return floor
+        spread = np.nan_to_num(self.spread)
+        return np.maximum(floor, SPREAD_FACTOR * np.maximum(spread, np.median(spread)))
+
+
+def widen_for_drift(result: Result, reruns: Sequence[Result]) -> FigureNumbers:
+    """Tolerances that cover how far each series moved when rerun with other arithmetic."""
+    widened: FigureNumbers = {}
+    for figure, series in result.figures.items():
+        widened[figure] = {}
+        for name, values in series.items():
+            gaps = np.abs(
+                [_array(rerun.figures[figure][name]) - _array(values) for rerun in reruns]
+            )
+            drift = np.nan_to_num(gaps).max(initial=0)
+            floor = _array(result.tolerances[figure][name])
+            widened[figure][name] = np.maximum(floor, DRIFT_FACTOR * drift).tolist()
+    return widened
+
+
+def why_incomparable(result: Result, published: Result) -> str | None:
+    changed = [
+        name
+        for name, value in result.parameters.items()
+        if name != "device" and published.parameters.get(name) != value
+    ]
+    if changed:
+        return f"these parameters differ from the published run: {', '.join(changed)}"
+    if not published.figures:
+        return "the published result holds no figures"
+    return None
+
+
+def figure_differences(result: Result, published: Result) -> list[str]:
+    found = []
+    for figure in {**published.figures, **result.figures}:
+        if figure not in result.figures:
+            found.append(f"figure {figure} was not drawn")
+        elif figure not in published.figures:
+            found.append(f"figure {figure} is not published")
+        else:
+            ours, theirs = result.figures[figure], published.figures[figure]
+            for name in {**theirs, **ours}:
+                tolerance = published.tolerances[figure].get(name)
+                if problem := _series_problem(ours.get(name), theirs.get(name), tolerance):
+                    found.append(f"figure {figure} differs in '{name}': {problem}")
+    return found
+
+
+def verdict_differences(result: Result, published: Result) -> list[str]:
+    ours = {claim.id: claim.verdict for claim in result.claims if claim.origin != "reader"}
+    theirs = {claim.id: claim.verdict for claim in published.claims}
+    return [
+        f"claim {claim} is '{ours.get(claim, 'absent')}', "
+        f"published as '{theirs.get(claim, 'absent')}'"
+        for claim in {**theirs, **ours}
+        if ours.get(claim) != theirs.get(claim)
+    ]
+
+
+_Numbers = Sequence[float | None]
+
+
+def _array(values: _Numbers) -> NDArray:
+    """Missing and infinite values both become NaN, as they do on the way through JSON."""
+    array = np.array(values, dtype=float)
+    return np.where(np.isfinite(array), array, np.nan)
+
+
+def _series_problem(
+    ours: _Numbers | None, theirs: _Numbers | None, tolerance: _Numbers | None
+) -> str | None:
+    if ours is None:
+        return "it was not drawn"
+    if theirs is None or tolerance is None:
+        return "it is not published"
+    if len(ours) != len(theirs):
+        return f"{len(ours)} points, published with {len(theirs)}"
+    got, expected, allowed = _array(ours), _array(theirs), _array(tolerance)
+    agree = (np.abs(got - expected) <= allowed) | (np.isnan(got) & np.isnan(expected))
+    if agree.all():
+        return None
+    i = int(np.argmin(agree))
+    return f"point {i} is {got[i]:.5g}, published as {expected[i]:.5g} ± {allowed[i]:.2g}"

@@ -1,0 +1,48 @@
+"""Verdicts in words, the same in notebooks, on the scoreboard and in the terminal."""
+
+from trustbook.evidence.result import ClaimResult, Comparison
+
+ORIGINS = {"paper": "the paper's", "ours": "ours", "reader": "the reader's"}
+
+
+def signed(value: float) -> str:
+    """Three significant digits, with a sign."""
+    return f"{value:+.3g}".replace("-", "−")
+
+
+def estimate_text(measured: ClaimResult | Comparison) -> str:
+    """An effect and its interval, such as `+2.1 [+1.8, +2.4]`."""
+    if measured.estimate is None:
+        return "no estimate"
+    if measured.interval is None:
+        return signed(measured.estimate)
+    low, high = measured.interval
+    return f"{signed(measured.estimate)} [{signed(low)}, {signed(high)}]"
+
+
+def evidence_text(claim: ClaimResult) -> str:
+    """What was measured, and what it was held against."""
+    if claim.estimate is None:
+        return "no estimate"
+    count = f"{claim.n} {claim.unit}{'' if claim.n == 1 else 's'}"
+    if claim.kind == "exact":
+        return (
+            f"largest error {claim.estimate:.2g} {claim.quantity}; tolerance {claim.threshold:.2g}"
+        )
+    weakest = f"; weakest of {len(claim.comparisons)}" if len(claim.comparisons) > 1 else ""
+    return (
+        f"{estimate_text(claim)} {claim.quantity} ({count}{weakest}); "
+        f"threshold {signed(claim.threshold)}"
+    )
+
+
+def reason_text(claim: ClaimResult) -> str:
+    """What to say after the verdict, which may be nothing."""
+    reasons = [claim.note] if claim.note else []
+    if claim.verdict == "fails" and claim.kind == "exact":
+        reasons.insert(0, "the error exceeds the tolerance here")
+    elif claim.verdict == "fails":
+        reasons.insert(0, f"the effect is smaller than {signed(claim.threshold)} here")
+    elif claim.verdict == "inconclusive" and claim.interval:
+        reasons.insert(0, "the interval includes the threshold")
+    return "; ".join(reasons)

@@ -1,0 +1,1 @@
+"""Devices, pinned pretrained models and small networks."""

@@ -1,0 +1,79 @@
+"""A chapter: its paper, its files, and whether its published results are current."""
+
+import importlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from trustbook import locations
+from trustbook.evidence.fingerprint import fingerprint
+from trustbook.evidence.result import Result
+from trustbook.notebook.config import PROFILES, ChapterConfig
+
+REQUIRED_PROFILES = ("smoke", "book")
+_CELLS_THAT_CHANGE_NO_RESULT = {"setup", "exercise"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chapter:
+    """Declared as `CHAPTER` in the `__init__.py` of a paper's folder.
+
+    Attributes:
+        paper: The paper's own title.
+        reconstruction: True when we could not check our method against the authors' code.
+    """
+
+    number: int
+    slug: str
+    title: str
+    paper: str
+    authors: tuple[str, ...]
+    arxiv: str
+    reconstruction: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.number:02d}-{self.slug}"
+
+    @property
+    def package(self) -> str:
+        return f"trustbook.papers.{self._folder.name}"
+
+    @property
+    def _folder(self) -> Path:
+        return locations.PACKAGE / "papers" / self.slug.replace("-", "_")
+
+    @property
+    def notebook(self) -> Path:
+        return locations.notebooks() / f"{self.name}.ipynb"
+
+    @property
+    def config(self) -> type[ChapterConfig]:
+        return importlib.import_module(f"{self.package}.config").Config
+
+    def published_file(self, profile: str) -> Path:
+        return self._folder / "published" / f"{profile}.json"
+
+    def published(self, profile: str) -> Result | None:
+        path = self.published_file(profile)
+        return Result.load(path) if path.is_file() else None
+
+    def fingerprint(self) -> str:
+        """A hash of the code behind this chapter's numbers."""
+        stems = {path.stem for path in self._folder.glob("*.py")} - {"__init__", "exercises"}
+        modules = ["trustbook.notebook.seeds", *(f"{self.package}.{stem}" for stem in stems)]
+        cells = [
+            "".join(cell["source"])
+            for cell in json.loads(self.notebook.read_bytes())["cells"]
+            if cell["cell_type"] == "code"
+            and not _CELLS_THAT_CHANGE_NO_RESULT & set(cell["metadata"].get("tags", []))
+        ]
+        return fingerprint(modules, cells)
+
+    def is_stale(self) -> bool:
+        """Whether a published result is missing, or came from other code."""
+        results = {profile: self.published(profile) for profile in PROFILES}
+        if not all(results[profile] for profile in REQUIRED_PROFILES):
+            return True
+        current = self.fingerprint()
+        return any(result.fingerprint != current for result in results.values() if result)

@@ -1,0 +1,64 @@
+"""Verdicts and costs as Markdown, for notebooks and for the book's scoreboard."""
+
+from collections.abc import Iterable, Sequence
+
+from trustbook.evidence.result import ClaimResult, Result
+from trustbook.evidence.wording import ORIGINS, estimate_text, evidence_text, reason_text
+from trustbook.notebook.prose import plain
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, [":--"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def verdict_text(claim: ClaimResult) -> str:
+    badge = f'<strong class="verdict verdict-{claim.verdict}">{claim.verdict}</strong>'
+    reason = reason_text(claim)
+    return f"{badge} ({plain(reason)})" if reason else badge
+
+
+def claim_cell(claim: ClaimResult, label: str) -> str:
+    facts = f"{claim.kind.capitalize()}; {ORIGINS[claim.origin]}. Control: {plain(claim.control)}."
+    return f"{label} {plain(claim.statement)}<br><small>{facts}</small>"
+
+
+def evidence_cell(claim: ClaimResult) -> str:
+    return f"{plain(evidence_text(claim))}<br><small>Our scale: {plain(claim.scale)}.</small>"
+
+
+def verdict_table(claims: Sequence[ClaimResult]) -> str:
+    def paper(claim: ClaimResult) -> str:
+        return plain(claim.paper_result) or "–"
+
+    return table(
+        ["Claim", "The paper's result", "Ours", "Verdict"],
+        (
+            [claim_cell(c, f"**{number}.**"), paper(c), evidence_cell(c), verdict_text(c)]
+            for number, c in enumerate(claims, start=1)
+        ),
+    )
+
+
+def verdict_box(claim: ClaimResult, label: str) -> str:
+    lines = [f"**{label}** {plain(claim.statement)}", ""]
+    measured = f" Measured: {plain(evidence_text(claim))}." if claim.estimate is not None else ""
+    lines.append(f"Verdict: {verdict_text(claim)}.{measured}")
+    if claim.kind == "empirical" and len(claim.comparisons) > 1:
+        lines += ["", *(f"- {plain(c.name)}: {plain(estimate_text(c))}" for c in claim.comparisons)]
+    return "\n".join(f"> {line}" for line in lines)
+
+
+def cost_text(published: Result | None) -> str:
+    if published is None:
+        return "This chapter has no published run to quote a time from."
+    hardware = published.environment["hardware"]
+    data = sum(record.megabytes for record in published.data)
+    models = sum(record.megabytes for record in published.models)
+    downloads = f"{data:.0f} MB of data" + (f" and {models:.0f} MB of models" if models else "")
+    return (
+        f"**Cost.** The published `{published.profile}` run took {published.seconds / 60:.1f} "
+        f"minutes and {published.peak_memory_mb / 1000:.1f} GB of memory on {hardware['threads']} "
+        f"threads of {plain(hardware['processor'])} (stored measurement). "
+        f"A first run downloads {downloads}."
+    )

@@ -1,0 +1,48 @@
+"""A reader's variant of a method, as a claim paired against the original."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from trustbook.evidence.claims import EmpiricalClaim
+from trustbook.evidence.pairing import per_seed
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    metric: str
+    threshold: float
+    where: Mapping[str, Any]
+    lower_is_better: bool
+
+    def claim(self, experiment: str, original: pd.DataFrame) -> EmpiricalClaim:
+        # Refuse a wrong column or value now, before the seeds are spent.
+        per_seed(original, self.metric, **self.where)
+        setting = "".join(f", {column} = {value}" for column, value in self.where.items())
+        return EmpiricalClaim(
+            id=f"{experiment}/{self.name}",
+            statement=f"The variant “{self.name}” {'lowers' if self.lower_is_better else 'raises'} "
+            f"{self.metric} in {experiment}{setting}.",
+            origin="reader",
+            control="the original method on the same seeds",
+            experiment=f"{experiment}/{self.name}",
+            measure=self._improvement,
+            threshold=self.threshold,
+            quantity=f"improvement in {self.metric}",
+            scale="the {profile} profile",
+        )
+
+    @staticmethod
+    def side_by_side(original: pd.DataFrame, variant: pd.DataFrame) -> pd.DataFrame:
+        both = [original.assign(version="original"), variant.assign(version="variant")]
+        return pd.concat(both, ignore_index=True)
+
+    def _improvement(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        variant, original = (
+            per_seed(rows, self.metric, version=version, **self.where)
+            for version in ("variant", "original")
+        )
+        return {self.name: original - variant if self.lower_is_better else variant - original}

@@ -1,0 +1,1 @@
+"""Executing notebooks: running, verifying and publishing them."""

@@ -1,0 +1,136 @@
+"""Running a chapter's notebook through papermill, without ever spoiling an earlier result."""
+
+import os
+import re
+import sys
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import papermill
+from filelock import FileLock, Timeout
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+
+from trustbook.errors import TrustbookError
+from trustbook.evidence.result import Result
+from trustbook.notebook.chapter import Chapter
+
+NOTEBOOK, RESULT = "notebook.ipynb", "result.json"
+PARTIAL_NOTEBOOK, _PARTIAL_RESULT = "notebook.partial.ipynb", "result.partial.json"
+
+
+class _ThisPython(AsyncKernelManager):
+    """Starts this interpreter, whatever a `python3` kernel installed elsewhere points at."""
+
+    def _kernel_spec_manager_default(self) -> KernelSpecManager:
+        return KernelSpecManager(kernel_dirs=[])
+
+    def __init__(self, **options: Any) -> None:
+        if os.name == "posix":  # a private socket file, where the default is an open port
+            socket = Path(tempfile.gettempdir()) / f"trustbook-{uuid.uuid4().hex[:8]}"
+            options |= {"transport": "ipc", "ip": str(socket)}
+        super().__init__(**options)
+
+
+def run_chapter(
+    chapter: Chapter,
+    parameters: Mapping[str, Any],
+    out: Path,
+    on_section: Callable[[str], None] = lambda heading: None,
+    environment: Mapping[str, str] | None = None,
+) -> Result:
+    """Write `out/NN-slug/notebook.ipynb` and `result.json`, but only once every cell has run."""
+    config = chapter.config.resolve(**parameters)
+    injected = config.model_dump(mode="json", include={"profile", *parameters})
+    if config.resume_dir:
+        injected["resume_dir"] = str(Path(config.resume_dir).expanduser().resolve())
+    injected["result_file"] = _PARTIAL_RESULT
+
+    folder = (out / chapter.name).resolve()
+    with _exclusive(folder), _environment(kernel_environment(**(environment or {}))):
+        (folder / _PARTIAL_RESULT).unlink(missing_ok=True)
+        problem = _execute(chapter, injected, folder, on_section)
+        if not problem and not (folder / _PARTIAL_RESULT).is_file():
+            problem = "the notebook stopped before its last cell"
+        if problem:
+            raise TrustbookError(
+                f"{chapter.name} failed: {problem}\n"
+                f"The notebook so far is {folder / PARTIAL_NOTEBOOK}"
+            )
+        result = Result.load(folder / _PARTIAL_RESULT)
+        (folder / PARTIAL_NOTEBOOK).replace(folder / NOTEBOOK)
+        (folder / _PARTIAL_RESULT).replace(folder / RESULT)
+    return result
+
+
+def _execute(
+    chapter: Chapter, injected: dict[str, Any], folder: Path, on_section: Callable[[str], None]
+) -> str | None:
+    """Returns what went wrong, if anything did."""
+
+    def announce(cell: Any, cell_index: int) -> None:
+        if cell.cell_type == "markdown":
+            for heading in re.findall(r"^## (.+)$", cell.source, re.MULTILINE):
+                on_section(heading)
+
+    try:
+        papermill.execute_notebook(
+            chapter.notebook,
+            folder / PARTIAL_NOTEBOOK,
+            parameters=injected,
+            kernel_name="python3",
+            kernel_manager_class=_ThisPython,
+            cwd=folder,
+            progress_bar=False,
+            stderr_file=sys.stderr,
+            coalesce_streams=True,
+            on_cell_start=announce,
+        )
+    except papermill.PapermillExecutionError as error:
+        return f"{error.ename}: {error.evalue}"
+    except DeadKernelError:
+        return "its kernel was killed, which usually means that memory ran out"
+    return None
+
+
+@contextmanager
+def _exclusive(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / ".lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise TrustbookError(f"Another run is writing to {folder}. Choose another --out.") from None
+    except OSError as error:
+        raise TrustbookError(f"Cannot write to {folder}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def kernel_environment(**changes: str) -> dict[str, str]:
+    """Variables for a kernel, which starts in another folder and so needs absolute paths."""
+    folders = {
+        name: str(Path(os.environ[name]).expanduser().resolve())
+        for name in ("TRUSTBOOK_DATA", "TRUSTBOOK_CACHE")
+        if os.environ.get(name)
+    }
+    return {**os.environ, **folders, **changes}
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """papermill has no way to pass variables but to let the kernel inherit them."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)

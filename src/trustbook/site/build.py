@@ -1,0 +1,39 @@
+"""`trustbook build`: Jupyter Book, with warnings as errors."""
+
+import importlib.util
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from trustbook import locations
+from trustbook.errors import TrustbookError
+
+_JUPYTER_BOOK = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+
+
+def build_book(out: Path | None = None) -> Path:
+    """Render the stored notebooks, and return the first page. A failed build changes nothing."""
+    root = locations.checkout() or Path.cwd()
+    if not (root / "_toc.yml").is_file():
+        raise TrustbookError("The book's pages are not in the wheel. Build in a checkout.")
+    if importlib.util.find_spec("jupyter_book") is None:
+        raise TrustbookError("Building needs Jupyter Book: run `pip install -e '.[book]'`.")
+    out = out or root / "_build" / "html"
+    with tempfile.TemporaryDirectory() as scratch:
+        # Sphinx walks its whole source folder, so it is given the book's files alone.
+        source = Path(scratch)
+        for folder in ("book", "notebooks"):
+            shutil.copytree(root / folder, source / folder)
+        for file in ("_config.yml", "_toc.yml"):
+            shutil.copy(root / file, source)
+        command = [*_JUPYTER_BOOK, "build", str(source), "-W", "-n", "--keep-going", "--quiet"]
+        build = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if build.returncode:
+            raise TrustbookError(f"The book did not build:\n{build.stdout}{build.stderr}")
+        try:
+            shutil.copytree(source / "_build" / "html", out, dirs_exist_ok=True)
+        except OSError as error:
+            raise TrustbookError(f"Cannot write the book to {out}: {error}") from error
+    return (out / "index.html").resolve()

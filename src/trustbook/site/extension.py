@@ -1,0 +1,25 @@
+"""A Sphinx extension that fills in `<!-- generated: NAME [FIRST-LAST] -->` in the book's pages."""
+
+import re
+from typing import Any
+
+from trustbook.papers import chapters
+from trustbook.site import pages
+
+_MARKER = re.compile(r"<!-- generated: (\w+)(?: (\d+)-(\d+))? -->")
+_GENERATORS = {"scoreboard": pages.scoreboard, "tally": pages.tally, "papers": pages.papers}
+
+
+def _fill_in(app: Any, docname: str, source: list[str]) -> None:
+    def generate(marker: re.Match[str]) -> str:
+        name, first, last = marker.groups()
+        in_book = [c for c in chapters() if f"notebooks/{c.name}" in app.env.found_docs]
+        chosen = [c for c in in_book if not first or int(first) <= c.number <= int(last)]
+        return _GENERATORS[name](chosen)
+
+    source[0] = _MARKER.sub(generate, source[0])
+
+
+def setup(app: Any) -> dict[str, bool]:
+    app.connect("source-read", _fill_in)
+    return {"parallel_read_safe": True}

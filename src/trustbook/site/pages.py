@@ -1,0 +1,72 @@
+"""The parts of the book's pages that are generated from the published results."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import get_args
+
+from trustbook.errors import TrustbookError
+from trustbook.evidence.result import ClaimResult, Result, Verdict
+from trustbook.notebook import tables
+from trustbook.notebook.chapter import Chapter
+from trustbook.notebook.prose import plain
+
+
+def scoreboard(chapters: Sequence[Chapter]) -> str:
+    claims = [claim for chapter in chapters for claim in _published(chapter).claims]
+    summary = f"{len(claims)} claims from {len(chapters)} papers: {_count(claims)}."
+    return "\n\n".join([summary, *map(_section, chapters)])
+
+
+def tally(chapters: Sequence[Chapter]) -> str:
+    """Each chapter's verdicts, counted."""
+    return tables.table(
+        ["Chapter", "Paper", "Verdicts at our scale"],
+        ([_link(c), plain(c.paper), _count(_published(c).claims)] for c in chapters),
+    )
+
+
+def papers(chapters: Sequence[Chapter]) -> str:
+    return "\n".join(
+        f"- {plain(', '.join(c.authors))}. *{plain(c.paper)}*. ICLR 2025. "
+        f"[arXiv:{c.arxiv}](https://arxiv.org/abs/{c.arxiv}). See {_link(c)}."
+        for c in chapters
+    )
+
+
+def _section(chapter: Chapter) -> str:
+    result = _published(chapter)
+    basis = "reconstruction" if chapter.reconstruction else "follows the authors' code"
+
+    def row(number: int, claim: ClaimResult) -> list[str]:
+        anchor = f"{chapter.slug}--{claim.id}"
+        link = f'<a id="{anchor}" href="#{anchor}" class="claim">{chapter.number}.{number}</a>'
+        evidence = f"{tables.evidence_cell(claim)} <small>Method: {basis}.</small>"
+        return [tables.claim_cell(claim, link), evidence, tables.verdict_text(claim)]
+
+    rows = [row(number, claim) for number, claim in enumerate(result.claims, start=1)]
+    stale = " **The code has changed since this run.**" if chapter.is_stale() else ""
+    return (
+        f"## {chapter.number}. {chapter.title}\n\n"
+        f"*{plain(chapter.paper)}*. Read {_link(chapter)}, or rerun it with "
+        f"`trustbook run {chapter.number}`.{stale}\n\n"
+        + tables.table(["Claim", "Ours", "Verdict"], rows)
+    )
+
+
+def _published(chapter: Chapter) -> Result:
+    result = chapter.published("book")
+    if result is None:
+        raise TrustbookError(
+            f"{chapter.name} is in _toc.yml but has no published result. "
+            f"Run `trustbook refresh {chapter.number}`."
+        )
+    return result
+
+
+def _link(chapter: Chapter) -> str:
+    return f"[chapter {chapter.number}](../notebooks/{chapter.name}.ipynb)"
+
+
+def _count(claims: Sequence[ClaimResult]) -> str:
+    counts = Counter(claim.verdict for claim in claims)
+    return ", ".join(f"{counts[v]} × *{v}*" for v in get_args(Verdict) if counts[v])
