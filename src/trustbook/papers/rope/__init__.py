@@ -1,0 +1,19 @@
+"""What language models do with rotary position encodings, and p-RoPE."""
+
+from trustbook.notebook.chapter import Chapter
+
+CHAPTER = Chapter(
+    number=3,
+    slug="rope",
+    title="Round and Round We Go: what is RoPE for?",
+    paper="Round and Round We Go! What makes Rotary Positional Encodings useful?",
+    authors=(
+        "Federico Barbero",
+        "Alex Vitvitskyi",
+        "Christos Perivolaropoulos",
+        "Razvan Pascanu",
+        "Petar Veličković",
+    ),
+    arxiv="2410.06205",
+    reconstruction=True,
+)

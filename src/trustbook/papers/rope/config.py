@@ -1,0 +1,47 @@
+"""Parameters and profiles. The notebook's parameters cell says what each one means."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from trustbook.notebook.config import ChapterConfig, Probability
+
+HEAD_SIZE = 32  # of the models trained from scratch
+
+
+class Config(ChapterConfig):
+    n_seeds: PositiveInt = 5
+    duel_seeds: PositiveInt = 14
+    passages: Annotated[int, Field(ge=1, le=64)] = 2
+    passage_tokens: Annotated[int, Field(ge=16, le=512, multiple_of=2)] = 128
+    p: Probability = 0.75
+    base: Annotated[float, Field(gt=1)] = 40
+    context: Annotated[int, Field(ge=8, le=4096)] = 128
+    layers: PositiveInt = 2
+    width: Annotated[int, Field(gt=0, multiple_of=HEAD_SIZE)] = 64
+    batch: PositiveInt = 8
+    steps: Annotated[int, Field(ge=10)] = 300
+    lr: PositiveFloat = 0.01
+
+    SIZES: ClassVar[dict[str, dict[str, Any]]] = {
+        "smoke": {
+            "n_seeds": 2,
+            "duel_seeds": 2,
+            "passages": 1,
+            "passage_tokens": 32,
+            "context": 32,
+            "steps": 20,
+        },
+        "full": {
+            "duel_seeds": 8,
+            "passages": 8,
+            "passage_tokens": 256,
+            "base": 625,
+            "context": 1024,
+            "layers": 4,
+            "width": 256,
+            "batch": 4,
+            "steps": 600,
+            "lr": 0.003,
+        },
+    }

@@ -1,0 +1,262 @@
+"""One function for each section of the notebook. Attention scores are in percent."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trustbook.notebook.experiment import Outcome, Row
+from trustbook.papers.rope import heads, method, probing, scratch
+from trustbook.papers.rope.inputs import Inputs
+from trustbook.papers.rope.method import Frequencies, Rotate
+
+TOY_SIZE, TOY_BASE = 64, 10_000.0
+EVERY_DISTANCE = tuple(range(1001))
+PEAKS = (50, 600)
+GAUSSIAN_DRAWS, GAUSSIAN_DISTANCES = 2000, (0, 1, 10, 100, 400, 700, 1000)
+NORMS = (1, 2, 4, 8, 16, 32, 64, 128)
+REPEATS = 32
+CHOSEN_HEADS = 4
+GAPS = (0, 300, 1000, 3000, 10_000, 30_000, 100_000)
+
+Score = Callable[[Tensor], Tensor]
+
+
+def distance(
+    inputs: Inputs,
+    seed: int,
+    *,
+    frequencies: Frequencies = method.frequencies,
+    rotate: Rotate = method.rotate,
+) -> Outcome:
+    """The activation between a query and a key `r` tokens earlier, for three kinds of vector."""
+    rng, g = np.random.default_rng(seed), frequencies(TOY_SIZE, TOY_BASE, 1.0)
+
+    def activations(q: Tensor, k: Tensor, distances: tuple[int, ...]) -> Tensor:
+        r, shape = torch.tensor(distances), (*q.shape[:-2], len(distances), TOY_SIZE)
+        return (rotate(q.expand(shape), r, g) * rotate(k.expand(shape), 0 * r, g)).sum(dim=-1)
+
+    ones = torch.ones(1, TOY_SIZE, dtype=torch.float64)
+    query = torch.as_tensor(rng.normal(size=(1, TOY_SIZE)))
+    # The key is built with the package's rotation, so that a wrong `rotate` misses its peak.
+    aimed = {f"aimed at {r}": (query, method.rotate(query, torch.tensor([r]), g)) for r in PEAKS}
+    pairs = {"all ones": (ones, ones), **aimed}
+    curves = {
+        arm: (activations(q, k, EVERY_DISTANCE) / (q.norm() * k.norm())).numpy()
+        for arm, (q, k) in pairs.items()
+    }
+    rows: list[Row] = [
+        {"arm": arm, "r": r, "activation": float(curve[r])}
+        for arm, curve in curves.items()
+        for r in PEAKS
+    ]
+    q, k = torch.as_tensor(rng.normal(size=(2, GAUSSIAN_DRAWS, 1, TOY_SIZE)))
+    curves["Gaussian"] = (
+        activations(q[0], k[0], EVERY_DISTANCE) / (q[0].norm() * k[0].norm())
+    ).numpy()
+    scaled = activations(q, k, GAUSSIAN_DISTANCES) / TOY_SIZE**0.5
+    for r, a in zip(GAUSSIAN_DISTANCES, scaled.T, strict=True):
+        square = (a**2).mean().item()
+        rows.append({"arm": "Gaussian", "r": r, "activation": a.mean().item(), "square": square})
+    return Outcome(rows, curves)
+
+
+def built_heads(
+    inputs: Inputs,
+    seed: int,
+    *,
+    frequencies: Frequencies = method.frequencies,
+    rotate: Rotate = method.rotate,
+) -> Outcome:
+    """Hand-made heads on a run of identical tokens, where content cannot tell keys apart."""
+    positions, pairs = torch.arange(REPEATS), TOY_SIZE // 2
+    rope, ones = frequencies(TOY_SIZE, TOY_BASE, 1.0), torch.ones(1, TOY_SIZE, dtype=torch.float64)
+    fast = heads.without_pairs(ones, slice(pairs // 4, None))
+    slow = heads.without_pairs(ones, slice(pairs // 2))
+    designs = {  # the query's direction, the frequencies, and how far back the head looks
+        "fast pairs": (fast, rope, 1),
+        "fast pairs, diagonal": (fast, rope, 0),
+        "slow pairs": (slow, rope, 1),
+        "NoPE": (fast, frequencies(TOY_SIZE, TOY_BASE, 0.0), 1),
+    }
+    rows, patterns = [], {}
+    for arm, (direction, g, back) in designs.items():
+        for norm in NORMS:
+            q = norm * direction / direction.norm()
+            k = method.rotate(q, torch.tensor([back]), g)
+            pattern = heads.attention(
+                *(rotate(x.expand(REPEATS, -1), positions, g) for x in (q, k))
+            )
+            on_target = 100 * pattern.diagonal(-back)
+            extremes = {"least": on_target.min().item(), "most": on_target.max().item()}
+            rows.append({"arm": arm, "norm": norm, "mean": on_target.mean().item(), **extremes})
+            if norm == 16:
+                patterns[arm] = pattern.numpy()
+    return Outcome(rows, patterns)
+
+
+def frequency_use(inputs: Inputs, seed: int) -> Outcome:
+    """How long each pair of the pretrained model's queries, keys and values is."""
+    config, rng = inputs.config, np.random.default_rng(seed)
+    tokens = inputs.passages(rng, config.passages, config.passage_tokens)
+    trained = probing.projections(inputs.model, tokens)
+    untrained = probing.projections(inputs.untrained, tokens[:1])
+    arms = {
+        "queries": trained.queries,
+        "keys": trained.keys,
+        "values": trained.values,
+        "untrained queries": untrained.queries,
+        "untrained keys": untrained.keys,
+    }
+    rows, maps = [], {}
+    for arm, vectors in arms.items():
+        # The first token's vectors are outliers in most language models.
+        by_head = heads.pair_norms(vectors[:, :, 1:]).mean(dim=(1, 2))
+        by_layer = by_head.unflatten(0, (len(inputs.model.layers), -1)).mean(dim=1)
+        fast, slow = (half.mean(dim=1) for half in by_layer.chunk(2, dim=1))
+        ratios = {"ratio": (slow / fast).mean().item(), "least": (slow / fast).min().item()}
+        rows.append({"arm": arm, **ratios})
+        maps[arm] = (by_layer / by_layer.mean(dim=1, keepdim=True)).numpy()
+    return Outcome(rows, maps)
+
+
+def _patterns(q: Tensor, k: Tensor, g: Tensor, rotate: Rotate, gap: int = 0) -> Tensor:
+    """Attention, with the second half of the tokens moved `gap` positions further on."""
+    positions = torch.arange(q.shape[-2])
+    positions[len(positions) // 2 :] += gap
+    return heads.attention(rotate(q, positions, g), rotate(k, positions, g))
+
+
+def _best_heads(inputs: Inputs, tokens: Tensor, score: Score) -> Tensor:
+    return score(probing.own_attention(inputs.model, tokens)).mean(dim=1).topk(CHOSEN_HEADS).indices
+
+
+def _deletions(q: Tensor) -> dict[str, Tensor]:
+    half = q.shape[-1] // 4
+    return {
+        "intact": q,
+        "fast half deleted": heads.without_pairs(q, slice(half)),
+        "slow half deleted": heads.without_pairs(q, slice(half, None)),
+    }
+
+
+def positional_heads(
+    inputs: Inputs,
+    seed: int,
+    *,
+    frequencies: Frequencies = method.frequencies,
+    rotate: Rotate = method.rotate,
+) -> Outcome:
+    """Choose previous-token heads on one passage. Measure and disturb them on others."""
+    config, rng = inputs.config, np.random.default_rng(seed)
+    tokens = inputs.passages(rng, 1 + config.passages, config.passage_tokens)
+    chosen = _best_heads(inputs, tokens[:1], heads.previous_token_score)
+    shuffled = tokens[1:2, rng.permutation(config.passage_tokens)]
+    seen = probing.projections(inputs.model, torch.cat([tokens[1:], shuffled]))
+    q, k = seen.queries[chosen], seen.keys[chosen]
+    g = frequencies(inputs.head_size, inputs.base, 1.0)
+    fastest_stopped = g * (torch.arange(len(g)) >= len(g) // 4)
+    patterns = {arm: _patterns(x, k, g, rotate)[:, :-1] for arm, x in _deletions(q).items()}
+    patterns |= {
+        "tokens shuffled": _patterns(q, k, g, rotate)[:, -1:],
+        "slowest quarter stopped": _patterns(
+            q, k, frequencies(inputs.head_size, inputs.base, 0.75), rotate
+        )[:, :-1],
+        "fastest quarter stopped": _patterns(q, k, fastest_stopped, rotate)[:, :-1],
+    }
+    rows = [
+        {"arm": arm, "score": 100 * heads.previous_token_score(pattern).mean().item()}
+        for arm, pattern in patterns.items()
+    ]
+    corners = {arm: pattern[0, 0, :24, :24].numpy() for arm, pattern in patterns.items()}
+    return Outcome(rows, {**corners, "heads": _layer_and_head(inputs, chosen)})
+
+
+def semantic_heads(
+    inputs: Inputs,
+    seed: int,
+    *,
+    frequencies: Frequencies = method.frequencies,
+    rotate: Rotate = method.rotate,
+) -> Outcome:
+    """The same for heads that find an earlier copy of the text, then with that copy moved away."""
+    config, rng = inputs.config, np.random.default_rng(seed)
+    tokens = inputs.passages(rng, 1 + config.passages, config.passage_tokens // 2).repeat(1, 2)
+    chosen = _best_heads(inputs, tokens[:1], heads.content_score)
+    seen = probing.projections(inputs.model, tokens[1:])
+    q, k = seen.queries[chosen], seen.keys[chosen]
+
+    def score(q: Tensor, p: float = 1.0, gap: int = 0) -> float:
+        g = frequencies(inputs.head_size, inputs.base, p)
+        return 100 * heads.content_score(_patterns(q, k, g, rotate, gap)).mean().item()
+
+    rows: list[Row] = [{"arm": arm, "score": score(x)} for arm, x in _deletions(q).items()]
+    for arm, p in {"RoPE": 1.0, "p-RoPE": config.p, "0.5-RoPE": 0.5}.items():
+        rows += [{"arm": arm, "gap": gap, "score": score(q, p, gap)} for gap in GAPS]
+    return Outcome(rows, {"heads": _layer_and_head(inputs, chosen)})
+
+
+def _layer_and_head(inputs: Inputs, indices: Tensor) -> np.ndarray:
+    return np.column_stack(np.divmod(indices.numpy(), inputs.model.config.num_attention_heads))
+
+
+def library_agreement(
+    inputs: Inputs,
+    seed: int,
+    *,
+    frequencies: Frequencies = method.frequencies,
+    rotate: Rotate = method.rotate,
+) -> Outcome:
+    """Our attention against that of transformers, in every head of the pretrained model."""
+    tokens = inputs.passages(np.random.default_rng(seed), 1, inputs.config.passage_tokens)
+    seen = probing.projections(inputs.model, tokens)
+    theirs = probing.own_attention(inputs.model, tokens)
+    g = frequencies(inputs.head_size, inputs.base, 1.0)
+    errors = {
+        arm: (_patterns(seen.queries, seen.keys, sign * g, rotate) - theirs).abs().max().item()
+        for arm, sign in {"ours": 1, "turned backwards": -1}.items()
+    }
+    return Outcome([{"arm": arm, "error": error} for arm, error in errors.items()])
+
+
+def from_scratch(
+    inputs: Inputs,
+    seed: int,
+    *,
+    frequencies: Frequencies = method.frequencies,
+    rotate: Rotate = method.rotate,
+) -> Outcome:
+    """p-RoPE and all of its baselines."""
+    return _train_each(inputs, seed, scratch.encodings(inputs.config, frequencies), rotate)
+
+
+def duel(
+    inputs: Inputs,
+    seed: int,
+    *,
+    frequencies: Frequencies = method.frequencies,
+    rotate: Rotate = method.rotate,
+) -> Outcome:
+    """p-RoPE and RoPE alone, whose small difference needs more seeds."""
+    encodings = scratch.encodings(inputs.config, frequencies)
+    return _train_each(inputs, seed, {arm: encodings[arm] for arm in ("p-RoPE", "RoPE")}, rotate)
+
+
+def _train_each(inputs: Inputs, seed: int, encodings: dict[str, Tensor], rotate: Rotate) -> Outcome:
+    """Every encoding gets the same initial weights, batches and held-out addresses."""
+    config, rng = inputs.config, np.random.default_rng(seed)
+    order = rng.permutation(len(inputs.addresses))
+    held_out, training = (
+        scratch.characters(inputs.addresses[i] for i in part)
+        for part in np.split(order, [len(order) // 10])
+    )
+    train, validation = (
+        scratch.batches(text, count, config, rng).to(inputs.device)
+        for text, count in ((training, config.steps), (held_out, scratch.VALIDATION_BATCHES))
+    )
+    losses = {
+        arm: scratch.validation_loss(g, rotate, train, validation, config, seed)
+        for arm, g in encodings.items()
+    }
+    return Outcome([{"arm": arm, "loss": loss} for arm, loss in losses.items()])

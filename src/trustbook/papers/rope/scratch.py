@@ -1,0 +1,103 @@
+"""A small character-level transformer, trained from scratch with any set of frequencies."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from trustbook.models.networks import seeded
+from trustbook.papers.rope.config import HEAD_SIZE, Config
+from trustbook.papers.rope.method import Frequencies, Rotate
+
+CHARACTERS = 128
+STANDARD_BASE = 10_000
+VALIDATION_BATCHES = 32
+
+
+def encodings(config: Config, frequencies: Frequencies) -> dict[str, Tensor]:
+    """p-RoPE and the paper's baselines, as the frequencies of one head's pairs."""
+    rope = frequencies(HEAD_SIZE, config.base, 1.0)
+    pairs, turning = len(rope), int(config.p * HEAD_SIZE / 2)
+    return {
+        "p-RoPE": frequencies(HEAD_SIZE, config.base, config.p),
+        "0.25-RoPE": frequencies(HEAD_SIZE, config.base, 0.25),
+        "RoPE": rope,
+        "partial": F.pad(frequencies(2 * turning, config.base, 1.0), (0, pairs - turning)),
+        "reversed": rope * (torch.arange(pairs) >= pairs - turning),
+        "p-RoPE, base 10,000": frequencies(HEAD_SIZE, STANDARD_BASE, config.p),
+        "RoPE, base 10,000": frequencies(HEAD_SIZE, STANDARD_BASE, 1.0),
+        "NoPE": frequencies(HEAD_SIZE, config.base, 0.0),
+    }
+
+
+def characters(texts: Iterable[str]) -> NDArray:
+    """ASCII codes, with a question mark for any other character."""
+    return np.frombuffer("\n\n".join(texts).encode("ascii", "replace"), np.uint8)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width, bias=False))
+        self.mix = nn.Linear(width, width, bias=False)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
+
+    def forward(self, x: Tensor, turn: Callable[[Tensor], Tensor]) -> Tensor:
+        q, k, v = self.qkv(x).unflatten(-1, (3, -1, HEAD_SIZE)).permute(2, 0, 3, 1, 4)
+        heads = F.scaled_dot_product_attention(turn(q), turn(k), v, is_causal=True)
+        x = x + self.mix(heads.transpose(1, 2).flatten(2))
+        return x + self.mlp(x)
+
+
+class CharacterModel(nn.Module):
+    def __init__(self, config: Config, g: Tensor, rotate: Rotate) -> None:
+        super().__init__()
+        self._g, self._rotate = g, rotate
+        self.embed = nn.Embedding(CHARACTERS, config.width)
+        self.blocks = nn.ModuleList(Block(config.width) for _ in range(config.layers))
+        self.head = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, CHARACTERS))
+        # Small embeddings and nearly uniform first attention train faster, with any encoding.
+        with torch.no_grad():
+            self.embed.weight *= 0.3
+            for name, weight in self.named_parameters():
+                if name.endswith("qkv.1.weight"):
+                    weight[: 2 * config.width] *= 0.3
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        positions, x = torch.arange(tokens.shape[1]), self.embed(tokens)
+        for block in self.blocks:
+            x = block(x, lambda vectors: self._rotate(vectors, positions, self._g))
+        return self.head(x)
+
+    def loss(self, windows: Tensor) -> Tensor:
+        return F.cross_entropy(self(windows[:, :-1]).flatten(0, 1), windows[:, 1:].flatten())
+
+
+def batches(text: NDArray, count: int, config: Config, rng: np.random.Generator) -> Tensor:
+    """(count, batch, context + 1) random windows of the text."""
+    starts = rng.integers(len(text) - config.context, size=(count, config.batch, 1))
+    return torch.as_tensor(text[starts + np.arange(config.context + 1)], dtype=torch.long)
+
+
+def validation_loss(
+    g: Tensor, rotate: Rotate, train: Tensor, validation: Tensor, config: Config, seed: int
+) -> float:
+    """Train on `train`, one batch a step, and return nats per character on `validation`."""
+    with seeded(seed):
+        model = CharacterModel(config, g, rotate).to(train.device)
+    optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, config.lr, len(train), anneal_strategy="linear", cycle_momentum=False
+    )
+    for windows in train:
+        optimiser.zero_grad()
+        model.loss(windows).backward()
+        optimiser.step()
+        schedule.step()
+    with torch.no_grad():
+        return torch.stack([model.loss(windows) for windows in validation]).mean().item()

@@ -1,0 +1,168 @@
+"""Rows and exhibits, drawn."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from trustbook.evidence.pairing import by_arm, per_seed, select
+from trustbook.papers.synthetic_data import experiments, method, theory
+from trustbook.papers.synthetic_data.simulation import CASES
+from trustbook.plotting.series import curve, mean_curve, mean_dots, record
+from trustbook.plotting.theme import (
+    COLOURS,
+    INK,
+    legend_below,
+    panels,
+    plain_ticks,
+    style,
+    themed,
+    zero_then_log,
+)
+
+STYLES = {
+    "oracle": style("method"),
+    "imperfect verifier": style("method", 1),
+    "no verifier": style("baseline"),
+    "real only, tuned": style("baseline", 1),
+    "backwards verifier": style("control", 2),
+    "own-data generator": style("control", 1),
+    "shuffled labels": style("control"),
+}
+ACCURACY = "Test accuracy (%)"
+
+
+def _amount_axis(ax: Axes, sizes: pd.Series) -> None:
+    zero_then_log(ax, sorted(sizes.dropna().unique()))
+    ax.set(xlabel="Synthetic points $m$, before pruning", ylabel=ACCURACY)
+
+
+@themed
+def first_look(rows: pd.DataFrame) -> Figure:
+    figure, (ax,) = panels()
+    for arm, name in {"oracle": "wrong labels removed", "no verifier": "everything kept"}.items():
+        mean_curve(ax, select(rows, arm=arm), "m", "accuracy", name, STYLES[arm])
+    alone = per_seed(rows, "accuracy", m=0).mean()
+    ax.axhline(alone, color=COLOURS["control"], ls=":", label="100 real points alone")
+    _amount_axis(ax, rows["m"])
+    legend_below(figure)
+    return figure
+
+
+@themed
+def mechanism() -> Figure:
+    """Generate, corrupt and verify, in two dimensions."""
+    figure, axes = panels(3, height=2.9, sharex=True, sharey=True)
+    rng = np.random.default_rng(0)
+    y = np.resize([1, -1], 60)
+    x = y[:, None] * [1.3, 0.7] + rng.normal(size=(60, 2))
+    observed = np.where(rng.random(60) < 0.35, -y, y)
+    everything = np.ones(60, bool)
+    stages = {
+        "1. Generate": (y, everything),
+        "2. Flip labels (ε = 0.35)": (observed, everything),
+        "3. Verify (ρ = 0.2, φ = 0.9)": (observed, method.verify(observed == y, 0.2, 0.9, rng)),
+    }
+    for ax, (title, (labels, keep)) in zip(axes, stages.items(), strict=True):
+        ax.plot(*x[~keep].T, "x", color="#BBBBBB", label="pruned")
+        for label, face in {1: INK, -1: "white"}.items():
+            points = x[keep & (labels == label)]
+            ax.plot(*points.T, "o", color=INK, mfc=face, ms=4, label=f"label ${label:+d}$")
+        wrong = x[keep & (labels != y)]
+        ax.plot(*wrong.T, "o", color=COLOURS["baseline"], mfc="none", ms=9, label="wrong label")
+        w = method.pruned_ridge(x, labels, keep, 1.0)
+        ax.plot(*np.array([[0, 0], 10 * w]).T, color=COLOURS["method"], lw=3, label="$10w$")
+        record(ax, "w", w)
+        ax.set(title=title, xlabel="$x_1$", aspect="equal")
+    axes[0].set_ylabel("$x_2$")
+    legend_below(figure, columns=5)
+    return figure
+
+
+@themed
+def penalties(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, sharey=True)
+    gammas = np.geomspace(rows["gamma"].min(), rows["gamma"].max(), 31)
+    titles = ("100 real and 1,000 synthetic points", "1,000 synthetic points alone")
+    for ax, name, title in zip(axes, experiments.PENALTY_CASES, titles, strict=True):
+        cases = [CASES[name].penalised(gamma) for gamma in gammas]
+        ours, theirs = ([c.predict(repository=r).accuracy for c in cases] for r in (False, True))
+        curve(ax, gammas, ours, "this chapter's formulas", style("method"))
+        curve(ax, gammas, theirs, "transcribed from the authors' code", style("control", 1))
+        dots = {"color": INK, "marker": "o", "linestyle": ""}
+        mean_curve(ax, select(rows, case=name), "gamma", "accuracy", "simulation", dots)
+        ax.set(xscale="log", xlabel="Ridge penalty γ", title=title)
+    axes[0].set_ylabel(ACCURACY)
+    legend_below(figure)
+    return figure
+
+
+@themed
+def transition(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, sharey=True, height=3.6)
+    noise = np.linspace(0, 1, 101)
+    for ax, (arm, (rho, phi)) in zip(axes, experiments.TRANSITION_VERIFIERS.items(), strict=True):
+        for variant, m in enumerate(reversed(experiments.TRANSITION_SIZES)):
+            look = style("method" if arm == "verifier" else "baseline", variant)
+            mixtures = [experiments.transition_mixture(arm, m, epsilon) for epsilon in noise]
+            predicted = [theory.isotropic(mix, 1.0).accuracy for mix in mixtures]
+            curve(ax, noise, predicted, f"$m$ = {m:,}", look)
+            simulated, name = select(rows, arm=arm, m=m), f"simulated, m = {m}"
+            mean_curve(ax, simulated, "epsilon", "accuracy", name, look, linestyle="", label="")
+        critical = theory.critical_noise(rho, phi)
+        ax.axvline(critical, color=COLOURS["control"], lw=1)
+        title = f"{arm.capitalize()} (ρ = {rho:g}, φ = {phi:g}): ε* = {critical:.2f}"
+        ax.set(xlabel="Label noise ε", title=title)
+        ax.legend(loc="lower left")
+    axes[0].set_ylabel(ACCURACY)
+    return figure
+
+
+@themed
+def digits_linear(rows: pd.DataFrame) -> Figure:
+    figure, (amount, quality) = panels(2, height=4.2)
+    for arm in ("oracle", "no verifier", "backwards verifier"):
+        own = select(rows, arm=arm)
+        mean_curve(amount, own, "m", "accuracy", arm, STYLES[arm], linestyle="")
+        predicted = own.groupby("m")["main"].mean()
+        look = {**STYLES[arm], "linestyle": "-", "lw": 1.3}
+        curve(amount, predicted.index, predicted, f"{arm}, predicted", look, label="")
+    _amount_axis(amount, rows["m"])
+    amount.set_title("More synthetic data")
+
+    separate = select(rows, arm="separate generator")
+    mean_curve(quality, separate, "n_hat", "accuracy", "oracle", STYLES["oracle"], linestyle="")
+    formulas = {"main": "theory: true mean", "given": "theory: fitted mean"}
+    for variant, (column, name) in enumerate(formulas.items()):
+        predicted = separate.groupby("n_hat")[column].mean()
+        curve(quality, predicted.index, predicted, name, style("method", variant), lw=1.3)
+    for arm in ("real only, tuned", "own-data generator"):
+        level = per_seed(rows, "accuracy", arm=arm).mean()
+        curve(quality, predicted.index[[0, -1]], [level, level], arm, STYLES[arm], linestyle=":")
+    quality.set(xscale="log", title="A better-informed generator", ylabel=ACCURACY)
+    quality.set_xlabel(r"Real images seen by the generator, $\hat n$")
+    plain_ticks(quality, predicted.index[:-1])
+    legend_below(figure, columns=4)
+    return figure
+
+
+@themed
+def digits_network(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
+    figure, (images, scores) = panels(rows=2, height=4.4, height_ratios=[2, 3])
+    images.imshow(np.block([list(row) for row in exhibits["examples"]]), cmap="gray_r")
+    images.set_yticks([14, 42], ["real", "synthetic"])
+    images.set_xticks(14 + 28 * np.arange(10), list(map(str, range(10))))
+    images.set_xlabel("Intended digit")
+    images.grid(False)
+    mean_dots(scores, by_arm(rows, "accuracy"), STYLES, trained=True)
+    scores.set(xlabel=ACCURACY, ylabel="Training set")
+    return figure
+
+
+@themed
+def film_reviews(rows: pd.DataFrame) -> Figure:
+    figure, (ax,) = panels(height=2.8)
+    mean_dots(ax, by_arm(rows, "accuracy"), STYLES, trained=True)
+    ax.set(xlabel="Accuracy on held-out real reviews (%)", ylabel="Training set")
+    return figure

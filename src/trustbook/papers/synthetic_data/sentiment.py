@@ -1,0 +1,106 @@
+"""Tuning the top layers of a BERT-style encoder for sentiment, over a cached frozen trunk."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+MAX_TOKENS, BATCH = 32, 32
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Sentences as the frozen layers leave them."""
+
+    hidden: Tensor  # (sentences, MAX_TOKENS, width)
+    lengths: Tensor  # (sentences,)
+
+    def batch(self, indices: Any) -> tuple[Tensor, Tensor]:
+        lengths = self.lengths[indices]
+        longest = int(lengths.max())
+        mask = torch.arange(longest, device=lengths.device) < lengths[:, None]
+        return self.hidden[indices, :longest], mask[:, None, None, :]
+
+
+def _layer(layer: Any, wanted: Tensor, hidden: Tensor, mask: Tensor) -> Tensor:
+    """A BERT layer's output at the tokens `wanted`, which attend to `hidden`."""
+    attention = layer.attention.self
+    q, k, v = (
+        x.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
+        for x in (attention.query(wanted), attention.key(hidden), attention.value(hidden))
+    )
+    mixed = F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
+    attended = layer.attention.output(mixed, wanted)
+    return layer.output(layer.intermediate(attended), attended)
+
+
+@torch.no_grad()
+def encode(encoder: Any, tokenizer: Any, texts: list[str], tuned_layers: int) -> Encoded:
+    tokens = tokenizer(
+        texts, padding="max_length", truncation=True, max_length=MAX_TOKENS, return_tensors="pt"
+    ).to(encoder.device)
+    encoded = Encoded(encoder.embeddings(tokens.input_ids), tokens.attention_mask.sum(dim=1))
+    for indices in encoded.lengths.argsort().split(128):  # similar lengths waste no padding
+        hidden, mask = encoded.batch(indices)
+        for layer in encoder.encoder.layer[:-tuned_layers]:
+            hidden = _layer(layer, hidden, hidden, mask)
+        encoded.hidden[indices, : hidden.shape[1]] = hidden
+    return encoded
+
+
+class Classifier(nn.Module):
+    """Copies of the encoder's top layers, and a linear head.
+
+    The last layer runs on one token, the sentence's mean, which attends to all the others.
+    """
+
+    def __init__(self, encoder: Any, tuned_layers: int) -> None:
+        super().__init__()
+        self.layers = copy.deepcopy(encoder.encoder.layer[-tuned_layers:]).eval()
+        self.head = nn.Linear(encoder.config.hidden_size, 1, device=encoder.device)
+        for parameter in self.head.parameters():
+            nn.init.zeros_(parameter)
+
+    def features(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        for layer in self.layers[:-1]:
+            hidden = _layer(layer, hidden, hidden, mask)
+        mean = (mask[:, 0] / mask[:, 0].sum(dim=-1, keepdim=True)) @ hidden
+        return _layer(self.layers[-1], mean, hidden, mask)[:, 0]
+
+    def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        return self.head(self.features(hidden, mask))[:, 0]
+
+    def tune(
+        self,
+        sentences: Encoded,
+        train: NDArray,
+        labels: NDArray,
+        *,
+        steps: int,
+        lr: float,
+        seed: int,
+    ) -> None:
+        groups = [
+            {"params": self.layers.parameters()},
+            {"params": self.head.parameters(), "lr": 10 * lr},
+        ]
+        optimiser = torch.optim.AdamW(groups, lr, fused=True)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+        targets = torch.as_tensor(labels, dtype=torch.float32, device=sentences.hidden.device)
+        for batch in np.random.default_rng(seed).integers(len(train), size=(steps, BATCH)):
+            optimiser.zero_grad()
+            logits = self(*sentences.batch(train[batch]))
+            F.binary_cross_entropy_with_logits(logits, targets[batch]).backward()
+            optimiser.step()
+            schedule.step()
+
+    @torch.no_grad()
+    def accuracy(self, sentences: Encoded, test: NDArray, labels: NDArray) -> float:
+        chunks = np.array_split(test, max(1, len(test) // 256))
+        logits = torch.cat([self(*sentences.batch(chunk)) for chunk in chunks])
+        return 100 * float(np.mean((logits > 0).cpu().numpy() == labels))

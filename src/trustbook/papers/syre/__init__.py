@@ -1,0 +1,13 @@
+"""Removing the symmetries of a loss by decaying towards a random point."""
+
+from trustbook.notebook.chapter import Chapter
+
+CHAPTER = Chapter(
+    number=2,
+    slug="syre",
+    title="Remove Symmetries (syre): why do networks collapse?",
+    paper="Remove Symmetries to Control Model Expressivity and Improve Optimization",
+    authors=("Liu Ziyin", "Yizhou Xu", "Isaac Chuang"),
+    arxiv="2408.15495",
+    reconstruction=True,
+)

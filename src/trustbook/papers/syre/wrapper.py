@@ -1,0 +1,87 @@
+"""syre for any `nn.Module`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from trustbook.papers.syre.method import Step, syre
+
+
+class Syre(nn.Module):
+    """Runs `module` with each trainable parameter shifted by a fixed random anchor.
+
+    Add `penalty()` to the loss, and leave the optimiser's own weight decay at zero. The module's
+    parameters become `theta`, so call the wrapper, not the module, in evaluation too. The
+    anchors are buffers: they move with `.to()` and are saved in `state_dict()`.
+
+    Args:
+        module: Any module. It is not copied.
+        gamma: Strength of the decay towards the anchors.
+        sigma0: Standard deviation of the anchors. Zero gives plain weight decay.
+        spread: Above zero gives advanced removal: each weight's decay is multiplied by its own
+            number, uniform between `1 - spread` and `1 + spread`.
+        same_start: Subtract the anchors from the parameters, so that wrapping leaves the
+            module's function as it was. Otherwise the anchors add to the initial weights.
+        seed: Fixes the anchors. By default they come from PyTorch's global generator.
+        step: Combines one parameter with its anchor.
+    """
+
+    def __init__(
+        self,
+        module: nn.Module,
+        *,
+        gamma: float,
+        sigma0: float,
+        spread: float = 0.0,
+        same_start: bool = False,
+        seed: int | None = None,
+        step: Step = syre,
+    ) -> None:
+        super().__init__()
+        if not (gamma >= 0 and sigma0 >= 0 and 0 <= spread < 1):
+            raise ValueError(
+                "Expected gamma >= 0, sigma0 >= 0 and 0 <= spread < 1, "
+                f"got {gamma}, {sigma0} and {spread}."
+            )
+        trained = {name: p for name, p in module.named_parameters() if p.requires_grad}
+        if not trained:
+            raise ValueError("The module has no trainable parameters.")
+        if any(nn.parameter.is_lazy(p) for p in trained.values()):
+            raise ValueError("The module is lazy. Call it once before wrapping it.")
+        self.module, self.gamma, self._step, self._names = module, gamma, step, list(trained)
+        generator = None if seed is None else torch.Generator().manual_seed(seed)
+        for i, theta in enumerate(trained.values()):
+            anchor = sigma0 * torch.randn(theta.shape, generator=generator)
+            self.register_buffer(f"anchor_{i}", anchor.to(theta))
+        for i, theta in enumerate(trained.values()):
+            d = 1 + spread * (2 * torch.rand(theta.shape, generator=generator) - 1)
+            self.register_buffer(f"d_{i}", d.to(theta) if spread else None)
+        if same_start:
+            self.subtract_anchors()
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        return functional_call(self.module, self.weights(), args, kwargs)
+
+    def penalty(self) -> Tensor:
+        first, *others = (penalty for _, (_, penalty) in self._steps())
+        return sum(others, first)
+
+    def weights(self) -> dict[str, Tensor]:
+        """`theta + theta0` by parameter name, ready to load into an unwrapped copy."""
+        return {name: weights for name, (weights, _) in self._steps()}
+
+    def anchors(self) -> dict[str, Tensor]:
+        return {name: getattr(self, f"anchor_{i}") for i, name in enumerate(self._names)}
+
+    @torch.no_grad()
+    def subtract_anchors(self) -> None:
+        for name, anchor in self.anchors().items():
+            self.module.get_parameter(name).sub_(anchor)
+
+    def _steps(self) -> Iterator[tuple[str, tuple[Tensor, Tensor]]]:
+        for i, (name, anchor) in enumerate(self.anchors().items()):
+            theta, d = self.module.get_parameter(name), getattr(self, f"d_{i}")
+            yield name, self._step(theta, anchor, self.gamma, 1.0 if d is None else d)

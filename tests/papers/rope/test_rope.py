@@ -1,0 +1,100 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import LlamaConfig, LlamaModel
+from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding, apply_rotary_pos_emb
+
+from trustbook.models.networks import seeded
+from trustbook.papers.rope import exercises, heads, probing, scratch
+from trustbook.papers.rope.config import Config
+from trustbook.papers.rope.method import frequencies, rotate
+
+LLAMA = LlamaConfig(
+    vocab_size=9,
+    hidden_size=32,
+    intermediate_size=8,
+    num_hidden_layers=2,
+    num_attention_heads=4,
+    num_key_value_heads=2,
+    initializer_range=0.3,
+    attn_implementation="eager",
+)
+G = frequencies(8, 10_000, 1)
+with seeded(0):
+    Q, K = torch.randn(2, 1, 4, 6, 8, dtype=torch.float64)
+
+
+def test_our_rotation_is_the_librarys():
+    positions = torch.tensor([0, 1, 2, 7, 50, 300])
+    cos, sin = LlamaRotaryEmbedding(LLAMA)(Q.float(), positions[None])
+    expected, _ = apply_rotary_pos_emb(Q.float(), K.float(), cos, sin)
+    torch.testing.assert_close(rotate(Q.float(), positions, G), expected)
+
+
+def test_it_is_multiplication_by_a_complex_phase():
+    turned = torch.complex(*Q.chunk(2, -1)) * torch.exp(1j * torch.arange(6)[:, None] * G)
+    torch.testing.assert_close(
+        rotate(Q, torch.arange(6), G), torch.cat([turned.real, turned.imag], -1)
+    )
+
+
+@given(st.integers(0, 10**6), st.floats(0, 1))
+def test_only_distance_matters(offset, p):
+    g = frequencies(8, 10_000, p)
+    near, far = (
+        rotate(Q, at, g) @ rotate(K, at, g).mT for at in (torch.arange(6), torch.arange(6) + offset)
+    )
+    torch.testing.assert_close(near, far)
+
+
+def test_probed_heads_reproduce_a_model_with_shared_keys():
+    with seeded(0):
+        model, tokens = LlamaModel(LLAMA).eval(), torch.randint(9, (3, 6))
+    seen = probing.projections(model, tokens)
+    ours = heads.attention(*(rotate(x, torch.arange(6), G) for x in (seen.queries, seen.keys)))
+    torch.testing.assert_close(ours, probing.own_attention(model, tokens))
+    assert not any(
+        module._forward_hooks for name, module in model.named_modules() if "proj" in name
+    )
+
+
+def test_the_encodings_stop_the_pairs_that_the_chapter_says():
+    g = scratch.encodings(Config.resolve(base=2**16, p=0.75), frequencies)
+    rope = [2.0**-k for k in range(16)]
+    assert g["RoPE"].tolist() == pytest.approx(rope)
+    assert g["p-RoPE"].tolist() == pytest.approx(rope[:12] + [0] * 4)
+    assert g["reversed"].tolist() == pytest.approx([0] * 4 + rope[4:])
+    assert g["partial"].tolist() == pytest.approx(
+        [2 ** (-16 * k / 12) for k in range(12)] + [0] * 4
+    )
+    assert not g["NoPE"].any()
+
+
+def test_scores_recognise_their_patterns():
+    previous, induction = (torch.eye(8).roll(-back, dims=1).tril() for back in (1, 3))
+    assert (heads.previous_token_score(previous), heads.content_score(previous)) == (1, 0)
+    assert (heads.previous_token_score(induction), heads.content_score(induction)) == (0, 1)
+
+
+def test_the_character_model_cannot_see_the_future():
+    model = scratch.CharacterModel(Config.resolve(), frequencies(32, 40, 1), rotate)
+    first, second = model(torch.tensor([[5, 6, 7, 8], [5, 6, 7, 9]]))
+    torch.testing.assert_close(first[:3], second[:3])
+    assert not torch.allclose(first[3], second[3])
+
+
+@pytest.mark.parametrize(
+    ("check", "answer", "slip"),
+    [
+        (exercises.mix_of_offsets, lambda q, a, b, g: rotate(q, torch.tensor([a + b]), g), "sum"),
+        (exercises.first_repulsion, lambda g: int(torch.pi / 2 / g), "just above zero"),
+        (exercises.from_neighbours, lambda x: x.view(3, 2, 4).mT.flatten(1), "other direction"),
+    ],
+)
+def test_wrong_answers_are_told_their_slip(check, answer, slip):
+    assert slip in check(answer).message
+
+
+def test_a_planted_bug_fails_the_figure_comparison(planted_bug):
+    planted_bug("03", experiment="distance", figure="distance", old="-2 * torch", new="-1 * torch")
