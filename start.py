@@ -1,0 +1,71 @@
+"""Set up .venv, then do one thing with it. Needs Python 3.11 or newer, and nothing else.
+
+python start.py            rerun chapter 01, build the book, print where to open it
+python start.py test       lint, type-check, unit tests, notebooks at `smoke`, book build
+python start.py lab        open the notebooks in JupyterLab
+python start.py COMMAND    any trustbook command, such as `run 2 --profile smoke`
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+FIRST_RUN = [["trustbook", "run", "01"], ["trustbook", "build"]]
+TEST = [
+    ["ruff", "check", "."],
+    ["ruff", "format", "--check", "."],
+    ["mypy"],
+    ["pytest", "--nbval-lax", "--nbval-current-env", "--quiet", "tests", "notebooks"],
+    ["trustbook", "build"],
+]
+
+
+def call(arguments: list[str], cwd: Path = ROOT) -> None:
+    """Run a module of the environment, and stop with its exit code if it fails."""
+    code = subprocess.call([str(PYTHON), "-m", *arguments], cwd=cwd)
+    if code:
+        sys.exit(code)
+
+
+def set_up() -> None:
+    """Install, unless the last finished install was of these requirements in this folder."""
+    requirements = b"".join((ROOT / f).read_bytes() for f in ("pyproject.toml", "constraints.txt"))
+    wanted = hashlib.sha256(requirements + os.fsencode(ROOT)).hexdigest()
+    stamp = VENV / "installed.txt"
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Installing into {VENV}. The first time, this takes a few minutes.", flush=True)
+    venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    call(["pip", "install", "--constraint", "constraints.txt", "--editable", ".[book,test]"])
+    stamp.write_text(wanted)
+
+
+def main(arguments: list[str]) -> None:
+    if arguments in (["-h"], ["--help"]):
+        print(__doc__)
+        return
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"The book needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+    set_up()
+    if not arguments or arguments == ["test"]:
+        for step in TEST if arguments else FIRST_RUN:
+            print(f"\n> {' '.join(step)}", flush=True)
+            call(step)
+    elif arguments[0] == "lab":
+        call(["jupyterlab", "notebooks", *arguments[1:]])
+    else:
+        call(["trustbook", *arguments], cwd=Path.cwd())
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,24 @@
+import pytest
+
+from trustbook.notebook.checking import PublishedMismatch, check_against
+from trustbook.papers import find_chapter
+
+
+def with_another_verdict(profile):
+    result = find_chapter("01").published(profile)
+    result.claims[0].verdict = "fails"
+    return result, find_chapter("01").published(profile)
+
+
+def test_verdicts_are_compared_at_book_only(capsys):
+    check_against(*with_another_verdict("smoke"))
+    assert "agree" in capsys.readouterr().out
+    with pytest.raises(PublishedMismatch, match="claim predicted-accuracy is 'fails'"):
+        check_against(*with_another_verdict("book"))
+
+
+def test_having_nothing_to_compare_with_is_a_failure(make_result):
+    with pytest.raises(PublishedMismatch, match="no book result is published"):
+        check_against(make_result(), None)
+    with pytest.raises(PublishedMismatch, match="holds no figures"):
+        check_against(make_result(), make_result())

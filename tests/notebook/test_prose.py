@@ -1,0 +1,33 @@
+import html
+import re
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from trustbook.notebook.exercises import exercise, first_slip
+from trustbook.notebook.prose import direction, gap, plain
+
+
+@given(st.text("ab <>&*_`[]()|\\$!#\n"))
+def test_a_readers_text_stays_text(text):
+    rendered = re.sub("</?span>", "", MarkdownIt().renderInline(plain(text)))
+    assert "<" not in rendered
+    assert html.unescape(rendered) == " ".join(text.split())
+
+
+def test_wording_follows_the_interval():
+    words = ("up", "down", "unclear")
+    samples = ([5, 6, 7], [-5, -6, -7], [9, -1, 4], [5], [5, np.nan])
+    assert [direction(x, *words) for x in samples] == ["up", "down", *["unclear"] * 3]
+    assert gap([5, 6, 7]) == "+6.0 points (95% interval +3.5 to +8.5)"
+    assert gap([-5]) == "−5.0 points (one value gives no interval)"
+
+
+def test_a_check_explains_whatever_an_answer_does():
+    check = exercise(lambda answer: first_slip(answer(), 2, {"Doubled?": 4}, "Think again."))
+    messages = [check(lambda x=x: x).message for x in (2, 4, 5, [2, 2], None)]
+    assert messages[:3] == ["", "Doubled?", "Think again."]
+    assert "shape" in messages[3] and "return statement" in messages[4]
+    assert "ZeroDivisionError" in check(lambda: 1 / 0).message

@@ -1,0 +1,95 @@
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from bs4 import BeautifulSoup
+
+from trustbook import locations
+from trustbook.errors import TrustbookError
+from trustbook.papers import chapters
+from trustbook.site.build import build_book
+
+CHROMIUM = (
+    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+)
+# Runs in a copy of a page, and writes down what the browser made of it.
+REPORT = """<script>addEventListener("load", () => {
+  for (const image of document.images) image.dataset.loadedWidth = image.naturalWidth;
+})</script>"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    return build_book(tmp_path_factory.mktemp("my site")).parent
+
+
+def page(path):
+    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+
+
+def in_book(site):
+    return [c for c in chapters() if (site / "notebooks" / f"{c.name}.html").exists()]
+
+
+def test_the_scoreboard_has_a_linked_row_for_every_published_claim(site):
+    scoreboard = page(site / "book" / "scoreboard.html")
+    claims = [(c, claim) for c in in_book(site) for claim in c.published("book").claims]
+    assert len(scoreboard.select("a.claim")) == len(claims) > 0
+    for chapter, claim in claims:
+        row = scoreboard.find(id=f"{chapter.slug}--{claim.id}").find_parent("tr")
+        assert row.select_one(".verdict").text == claim.verdict
+        assert claim.scale in row.text
+        assert ("reconstruction" in row.text) == chapter.reconstruction
+
+
+def test_titles_name_the_paper(site):
+    for chapter in in_book(site):
+        title = page(site / "notebooks" / f"{chapter.name}.html").title.text
+        assert " ".join(chapter.paper.split()[:2]) in title
+
+
+def test_no_page_loads_anything_from_the_network(site):
+    for path in site.rglob("*.html"):
+        loaded = page(path).select("script[src], img[src], link[rel=stylesheet]")
+        assert not [
+            tag for tag in loaded if re.match("(https?:)?//", tag.get("src") or tag["href"])
+        ]
+
+
+def test_a_warning_fails_the_build(tmp_path, monkeypatch):
+    for folder in ("book/_static", "notebooks"):
+        (tmp_path / folder).mkdir(parents=True)
+    shutil.copy(locations.checkout() / "_config.yml", tmp_path)
+    (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/page")
+    (tmp_path / "book/page.md").write_text("# Page\n\nA [broken link](nowhere.md).")
+    monkeypatch.setattr(locations, "checkout", lambda: tmp_path)
+    with pytest.raises(TrustbookError, match="nowhere"):
+        build_book(tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
+def test_maths_figures_and_search_work_in_a_browser_with_no_network(site, tmp_path):
+    def render(url):
+        flags = ["headless", "disable-gpu", "no-first-run", "disable-background-networking"]
+        flags += ["disable-component-update", "disable-sync", "host-resolver-rules=MAP * ~NOTFOUND"]
+        flags += [f"user-data-dir={tmp_path}", "virtual-time-budget=10000", "dump-dom"]
+        flags += ["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+        command = [CHROMIUM, *(f"--{flag}" for flag in flags), url]
+        dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout
+        return BeautifulSoup(dom, "html.parser")
+
+    for chapter in in_book(site):
+        original = site / "notebooks" / f"{chapter.name}.html"
+        probed = original.with_name("probed.html")
+        probed.write_bytes(original.read_bytes() + REPORT.encode())
+        article = render(probed.as_uri()).select_one("article")
+        assert len(article.select("mjx-container")) == len(article.select(".math")) > 20
+        assert not article.select("mjx-merror")
+        images = article.select("img")
+        assert len(images) == len(chapter.published("book").figures)
+        assert all(int(image["data-loaded-width"]) > 0 and " " in image["alt"] for image in images)
+    found = render((site / "search.html").as_uri() + "?q=anchor").select("ul.search a")
+    assert any("02-syre" in link["href"] for link in found)

@@ -1,0 +1,29 @@
+import re
+
+from trustbook.locations import PACKAGE
+
+LAYERS = [
+    {"cli", "__main__"},
+    {"running", "site"},
+    {"papers"},
+    {"notebook"},
+    {"plotting", "models", "data"},
+    {"evidence"},
+    {"errors", "files", "locations", "__init__"},
+]
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+
+
+def test_imports_point_down_and_no_paper_imports_another():
+    offences = []
+    for path in PACKAGE.rglob("*.py"):
+        home = path.relative_to(PACKAGE).with_suffix("").parts
+        imports = re.findall(
+            r"^\s*(?:from|import) trustbook\.([\w.]+)", path.read_text("utf-8"), re.M
+        )
+        for target in (name.split(".") for name in imports):
+            upwards = DEPTH[target[0]] < DEPTH[home[0]]
+            across = home[0] == target[0] == "papers" and list(home[:2]) != target[:2]
+            if upwards or across:
+                offences.append(f"{'.'.join(home)} imports {'.'.join(target)}")
+    assert offences == []

@@ -1,0 +1,79 @@
+import json
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from trustbook import locations
+from trustbook.evidence.result import Result
+from trustbook.papers import chapters, find_chapter
+
+
+def imported(done):
+    return set(re.findall(r"^import time:.*\| +(\w+)", done.stderr, re.MULTILINE))
+
+
+@pytest.mark.parametrize(
+    "name", ["1", "01", "synthetic-data", "01-synthetic-data", "Synthetic_Data"]
+)
+def test_a_chapter_has_several_names(name):
+    assert find_chapter(name).name == "01-synthetic-data"
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["list"], ["list", "--json"]])
+def test_help_and_list_import_nothing_heavy(trustbook, arguments):
+    done = trustbook(*arguments, PYTHONPROFILEIMPORTTIME="1")
+    assert done.returncode == 0
+    assert imported(done) & {"typer", "torch", "numpy", "papermill"} == {"typer"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run 99", "Choose from: 01-synthetic-data, 02-syre"),
+        ("run 02-rope", "Unknown chapter"),
+        ("run", "either --all or"),
+        ("run 2 --all", "either --all or"),
+        ("run 2 --profile huge", "Choose from: smoke, book, full"),
+        ("run 2 -p sigma=1", "sigma0"),
+        ("run 2 -p steps=many", "valid integer"),
+        ("run 2 -p steps", "NAME=VALUE"),
+        ("run 2 --profile smoke -p profile=book", "set twice"),
+        ("run 2 -p result_file=x", "use --out"),
+        ("run 1 -p n_real=4000", "at most 1500"),
+        ("run 2 3 -p sigma0=1", "03-rope: Unknown parameter"),
+        ("verify 2 --profile huge", "Choose from: smoke, book, full"),
+        ("refresh 2 --profile huge", "Choose from: smoke, book, full"),
+    ],
+)
+def test_bad_usage_is_refused_before_any_work(trustbook, tmp_path, arguments, message):
+    done = trustbook(*arguments.split(), cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1")
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert not imported(done) & {"torch", "papermill"}
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_wheel_runs_a_chapter_outside_any_checkout(trustbook, tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=locations.checkout(), check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site-packages")
+    installed = {"cwd": tmp_path, "PYTHONPATH": str(tmp_path / "site-packages")}
+
+    listed = json.loads(trustbook("list", "--json", **installed).stdout)
+    assert [(e["chapter"], e["stale"]) for e in listed] == [
+        (c.name, c.is_stale()) for c in chapters()
+    ]
+    done = trustbook("run", "2", "--profile", "smoke", "--out", "out", **installed)
+    assert done.returncode == 0, done.stderr
+    assert "Verdict" in done.stdout
+    result = Result.load(tmp_path / "out/02-syre/result.json")
+    assert result.environment["commit"] is None
+    assert result.fingerprint == find_chapter("2").fingerprint()
+    assert "agree with the published" in (tmp_path / "out/02-syre/notebook.ipynb").read_text(
+        "utf-8"
+    )
+    assert "Build in a checkout" in trustbook("build", **installed).stderr

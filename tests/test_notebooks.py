@@ -1,0 +1,141 @@
+"""What must be true of every notebook in the book, as it is committed."""
+
+import ast
+import re
+
+import nbformat
+import pytest
+
+from trustbook import locations
+from trustbook.papers import chapters
+
+CONTENTS = (locations.checkout() / "_toc.yml").read_text(encoding="utf-8")
+MACHINE_PATH = re.compile(
+    r"(?<![\w.:/-])/(home|Users|root|tmp|var|work|opt|usr|mnt|content)/|\b[A-Z]:\\\\|site-packages"
+)
+
+
+def faults(notebook):
+    found = set()
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and cell.execution_count is None:
+            found.add("unexecuted cell")
+        if "injected-parameters" in cell.metadata.get("tags", []):
+            found.add("injected parameters")
+        for output in cell.get("outputs", []):
+            if output.output_type == "error" or "Traceback (most" in output.get("text", ""):
+                found.add("traceback")
+            if any("widget" in kind for kind in output.get("data", {})):
+                found.add("widget")
+    if "widgets" in notebook.metadata:
+        found.add("widget")
+    if MACHINE_PATH.search(re.sub(r'"image/png": "[^"]*"', "", nbformat.writes(notebook))):
+        found.add("path")
+    return found
+
+
+def test_each_fault_is_noticed():
+    new = nbformat.v4
+
+    def showing(output):
+        return new.new_notebook(cells=[new.new_code_cell("", execution_count=1, outputs=[output])])
+
+    error = new.new_output("error", ename="E", evalue="", traceback=[])
+    assert faults(showing(error)) == {"traceback"}
+    assert faults(showing(new.new_output("stream", text="at /home/me/x.py"))) == {"path"}
+    assert faults(showing(new.new_output("stream", text="at C:\\Users\\me"))) == {"path"}
+    assert faults(new.new_notebook(cells=[new.new_code_cell("1")])) == {"unexecuted cell"}
+    assert faults(new.new_notebook(metadata={"widgets": {}})) == {"widget"}
+
+
+@pytest.fixture(params=[c for c in chapters() if c.name in CONTENTS], ids=lambda c: c.name)
+def chapter(request):
+    return request.param
+
+
+@pytest.fixture
+def notebook(chapter):
+    return nbformat.read(chapter.notebook, as_version=4)
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+
+
+def test_it_is_clean_and_small(chapter, notebook):
+    assert faults(notebook) == set()
+    assert chapter.notebook.stat().st_size < 2e6
+
+
+def test_it_has_the_shared_cells(chapter, notebook):
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    setup = (locations.PACKAGE / "notebook" / "setup_cell.py").read_text(encoding="utf-8")
+    assert notebook.cells[0].source.startswith(f"# {chapter.number}. {chapter.title}\n")
+    assert code[0].source == setup.rstrip()
+    assert tagged(notebook, "figure-check") == [code[-1]]
+    assert len(tagged(notebook, "method")) == len(tagged(notebook, "cost")) == 1
+
+
+def test_its_parameters_are_the_configurations_and_are_never_reassigned(chapter, notebook):
+    (cell,) = tagged(notebook, "parameters")
+    values = {}
+    exec(cell.source, {}, values)
+    assert values == dict.fromkeys(chapter.config.model_fields)
+    others = [c.source for c in notebook.cells if c.cell_type == "code" and c is not cell]
+    statements = [
+        s for s in ast.parse("\n".join(others)).body if not isinstance(s, ast.FunctionDef)
+    ]
+    names = [n for s in statements for n in ast.walk(s) if isinstance(n, ast.Name)]
+    assert not {n.id for n in names if isinstance(n.ctx, ast.Store)} & set(values)
+
+
+def test_every_figure_has_alt_text_and_published_numbers(chapter, notebook):
+    with_images = [
+        cell
+        for cell in notebook.cells
+        for output in cell.get("outputs", [])
+        if "image/png" in output.get("data", {})
+    ]
+    figures = chapter.published("book").figures
+    assert 4 <= len(figures) <= 7
+    assert len({cell.metadata.mystnb.image.alt for cell in with_images}) == len(figures)
+    assert all(figures.values())
+
+
+def test_its_published_results_are_the_default_runs(chapter):
+    for profile in ("smoke", "book"):
+        result = chapter.published(profile)
+        assert result.parameters == chapter.config.resolve(profile=profile, device="cpu").parameters
+        assert (result.edited, result.reused_seeds) == ([], 0)
+    tested = [claim.kind for claim in result.claims if claim.verdict != "untested"]
+    assert tested.count("exact") >= 1 and tested.count("empirical") >= 2
+
+
+def test_every_exercise_has_a_hint_and_a_solution_that_works(chapter, open_notebook):
+    opened = open_notebook(chapter.name)
+    opened.run_method()
+    cells, checked = opened.cells, 0
+    solved = [i for i, cell in enumerate(cells) if "<summary>Solution" in cell.source]
+    text = "\n".join(cell.source for cell in cells)
+    assert 4 <= text.count("<summary>Solution") == text.count("<summary>Hint") <= 6
+    for i in solved:
+        first, *unchecked = re.findall(r"```python\n(.*?)```", cells[i].source, re.DOTALL)
+        stub = cells[i - 1].source
+        call = ast.unparse(ast.parse(stub).body[-1])
+        for needed in re.findall(r"experiments\.\w+", call):
+            opened.run(opened.containing(f"run.experiment({needed}"))
+        if call.startswith("exercises."):
+            opened.run(stub)
+            assert eval(call, opened.names).status == "unsolved"
+            opened.run(first)
+            assert eval(call, opened.names).status == "passed"
+            checked += 1
+        else:
+            opened.run(first)
+            assert "Your claim" in opened.run(call)
+        for solution in unchecked:
+            for rows in re.findall(r"(\w+) = run\.experiment", text):
+                if f"({rows}," in solution:
+                    opened.run(opened.containing(f"{rows} = run.experiment"))
+            assert opened.run(solution).strip()
+    assert checked >= 3
