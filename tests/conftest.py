@@ -56,7 +56,9 @@ class OpenNotebook:
         return next(cell.source for cell in self.cells if tag in cell.metadata.get("tags", []))
 
     def containing(self, text):
-        return next(c.source for c in self.cells if c.cell_type == "code" and text in c.source)
+        """The first code cell with this text, however the formatter has wrapped it."""
+        code = [cell.source for cell in self.cells if cell.cell_type == "code"]
+        return next(c for c in code if "".join(text.split()) in "".join(c.split()))
 
     def run(self, source):
         """Returns the text that the cell showed."""

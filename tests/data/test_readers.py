@@ -34,11 +34,11 @@ def test_original_digits_are_read_from_idx_files(tmp_path, monkeypatch):
     assert digits.labels.tolist() == [7, 0, 9]
 
 
-def test_quotation_marks_do_not_merge_sentences():
+def test_rated_sentences():
     sentences = load_rated_sentences()
     assert len(sentences) == 10_605
     assert sentences["rating"].between(-4, 4).all()
-    assert sentences["text"].str.startswith('"').any()
+    assert sentences["text"][0].startswith("The Rock is destined")
 
 
 def test_speeches():

@@ -37,6 +37,8 @@ def test_the_whole_interval_decides(effect, threshold, verdict):
 
 def test_a_failure_is_worded_as_a_small_effect():
     assert reason_text(judge(NOISE)) == "the effect is smaller than +1 here"
+    assert reason_text(judge(NOISE - 1)).endswith("has the opposite sign")
+    assert evidence_text(judge(NOISE - 1)) == "−1.00 [−1.20, −0.80] points (5 seeds); threshold +1"
 
 
 def test_a_null_effect_seldom_holds_even_with_a_tiny_threshold():

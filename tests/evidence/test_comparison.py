@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from trustbook.evidence.comparison import Series, figure_differences, widen_for_drift
+from trustbook.evidence.comparison import (
+    Series,
+    figure_differences,
+    verdict_differences,
+    widen_for_drift,
+)
 
 VALUES = np.array([0.0, 40.0, 80.0])
 
@@ -54,3 +59,25 @@ def test_nan_matches_only_nan(drawn):
 def test_anything_missing_or_extra_is_a_difference(drawn, make_result, figures, message):
     (difference,) = figure_differences(make_result(figures=figures), drawn(VALUES))
     assert message in difference
+
+
+@pytest.mark.parametrize(
+    ("verdict", "estimate", "interval", "differs"),
+    [
+        ("holds", 9, (8, 10), False),
+        ("inconclusive", 1.4, (0.9, 1.9), False),
+        ("inconclusive", 1.0, (0.3, 1.7), True),
+        ("inconclusive", 1.5, None, True),
+        ("untested", None, None, True),
+        ("fails", 0.5, (0.1, 0.9), True),
+    ],
+)
+def test_only_a_borderline_verdict_may_move(make_result, verdict, estimate, interval, differs):
+    def judged(verdict, estimate, interval):
+        text = {"id": "c", "statement": "", "control": "", "unit": "seed", "origin": "ours"}
+        measured = {"verdict": verdict, "estimate": estimate, "interval": interval}
+        return make_result(claims=[{"kind": "empirical", "threshold": 1, **text, **measured}])
+
+    published = judged("holds", 1.5, (1.1, 1.9))
+    assert bool(verdict_differences(judged(verdict, estimate, interval), published)) == differs
+    assert verdict_differences(make_result(), published)

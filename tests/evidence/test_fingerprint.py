@@ -34,3 +34,7 @@ def test_imports_are_followed_and_other_modules_are_not(tmp_path):
     assert fingerprint(["book.paper"], ["y = 1"], root) != before
     (root / "deep.py").write_text("x = 2")
     assert fingerprint(["book.paper"], root=root) != before
+
+
+def test_a_cell_with_a_magic_is_hashed_as_it_stands():
+    assert fingerprint([], ["%time x = 1"]) != fingerprint([], ["%time x = 2"])

@@ -1,9 +1,11 @@
+import math
+
 import pytest
 import torch
 
 from trustbook.errors import UsageError
 from trustbook.models.devices import choose_device
-from trustbook.models.networks import mlp
+from trustbook.models.networks import mlp, percent_right
 
 
 def test_a_missing_gpu_is_an_error_and_not_a_fallback():
@@ -23,3 +25,9 @@ def test_initial_weights_depend_on_the_seed_alone():
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_a_diverged_model_has_no_accuracy():
+    logits, labels = torch.tensor([[1.0, 0], [1, 0], [0, 1], [0, 1]]), torch.tensor([0, 1, 1, 1])
+    assert percent_right(logits, labels) == 75
+    assert math.isnan(percent_right(logits * torch.nan, labels))

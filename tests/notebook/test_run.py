@@ -45,6 +45,11 @@ def test_an_edit_that_the_probe_misses_is_still_the_readers(notebook):
     assert "Your results" in notebook.run(TRAPS)
 
 
+def test_a_decorator_is_an_edit(notebook):
+    notebook.run("import functools\nsyre = functools.wraps(syre)(lambda *a, f=syre: f(*a))")
+    assert "Your results" in notebook.run(TRAPS)
+
+
 def test_a_comment_is_no_edit(notebook):
     notebook.run_method("# on theta", "# my note on theta")
     assert "Your results" not in notebook.run(TRAPS)
@@ -94,6 +99,8 @@ def test_a_variant_gets_a_paired_verdict_beside_the_original(notebook, tmp_path)
     assert (result.claims[-1].origin, result.edited) == ("reader", [])
     assert result.claims[-1].estimate == pytest.approx(2 * force.mean())
     assert set(result.rows) == {"traps", "traps/<b>x3"}
+    notebook.run(TRAPS)
+    assert set(notebook.names["run"].result().rows) == {"traps"}
 
 
 def test_a_misspelt_step_lists_the_real_ones(notebook):

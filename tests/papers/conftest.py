@@ -13,7 +13,7 @@ def planted_bug(open_notebook):
         def comparison(*edit):
             notebook.run_method(*edit)
             notebook.run(notebook.containing(f"run.experiment(experiments.{experiment}"))
-            notebook.run(notebook.containing(f'    "{figure}",'))
+            notebook.run(notebook.containing(f'run.show("{figure}"'))
             # It raises either way, since the chapter's other figures were not drawn.
             with pytest.raises(PublishedMismatch) as mismatch:
                 notebook.run(notebook.tagged("figure-check"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from trustbook.evidence.result import FigureNumbers, Result
+from trustbook.evidence.result import ClaimResult, FigureNumbers, Result
 
 TIGHT = 1e-4  # of a series' largest value: far above rounding, far below any bug worth the name
 TRAINED_FLOOR = 1e-2  # a few test examples may flip on a processor that we never measured
@@ -81,14 +81,27 @@ def figure_differences(result: Result, published: Result) -> list[str]:
 
 
 def verdict_differences(result: Result, published: Result) -> list[str]:
-    ours = {claim.id: claim.verdict for claim in result.claims if claim.origin != "reader"}
-    theirs = {claim.id: claim.verdict for claim in published.claims}
-    return [
-        f"claim {claim} is '{ours.get(claim, 'absent')}', "
-        f"published as '{theirs.get(claim, 'absent')}'"
-        for claim in {**theirs, **ours}
-        if ours.get(claim) != theirs.get(claim)
+    ours = {claim.id: claim for claim in result.claims if claim.origin != "reader"}
+    theirs = {claim.id: claim for claim in published.claims}
+    found = [f"claim {name} is in only one of them" for name in sorted(ours.keys() ^ theirs.keys())]
+    return found + [
+        f"claim {name} is '{ours[name].verdict}', published as '{claim.verdict}'"
+        for name, claim in theirs.items()
+        if name in ours and not _same_finding(ours[name], claim)
     ]
+
+
+def _same_finding(ours: ClaimResult, theirs: ClaimResult) -> bool:
+    """An interval that ends near its threshold may end on either side on another processor.
+
+    So a move to or from *inconclusive* passes, if each estimate is inside the other's interval.
+    """
+    if ours.verdict == theirs.verdict:
+        return True
+    return "inconclusive" in (ours.verdict, theirs.verdict) and all(
+        a.estimate is not None and b.interval and b.interval[0] <= a.estimate <= b.interval[1]
+        for a, b in ((ours, theirs), (theirs, ours))
+    )
 
 
 _Numbers = Sequence[float | None]

@@ -14,7 +14,10 @@ _NO_EFFECT = {"annotation", "returns", "type_comment", "kind"}
 @cache
 def essence(source: str) -> str:
     """The code's syntax tree as text. Unlike `ast.dump`, the same in every Python version."""
-    return _describe(ast.parse(source))
+    try:
+        return _describe(ast.parse(source))
+    except SyntaxError:  # a cell with a magic, or one that is half written
+        return source
 
 
 def fingerprint(modules: Iterable[str], cells: Iterable[str] = (), root: Path = PACKAGE) -> str:

@@ -1,5 +1,7 @@
 """Verdicts in words, the same in notebooks, on the scoreboard and in the terminal."""
 
+import math
+
 from trustbook.evidence.result import ClaimResult, Comparison
 
 ORIGINS = {"paper": "the paper's", "ours": "ours", "reader": "the reader's"}
@@ -17,7 +19,10 @@ def estimate_text(measured: ClaimResult | Comparison) -> str:
     if measured.interval is None:
         return signed(measured.estimate)
     low, high = measured.interval
-    return f"{signed(measured.estimate)} [{signed(low)}, {signed(high)}]"
+    # Enough decimals for two digits of the interval's width.
+    decimals = min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 2
+    mean, left, right = (f"{x:+z.{decimals}f}" for x in (measured.estimate, low, high))
+    return f"{mean} [{left}, {right}]".replace("-", "−")
 
 
 def evidence_text(claim: ClaimResult) -> str:
@@ -42,7 +47,9 @@ def reason_text(claim: ClaimResult) -> str:
     if claim.verdict == "fails" and claim.kind == "exact":
         reasons.insert(0, "the error exceeds the tolerance here")
     elif claim.verdict == "fails":
-        reasons.insert(0, f"the effect is smaller than {signed(claim.threshold)} here")
+        backwards = claim.interval and claim.interval[1] < 0 < claim.threshold
+        sign = ", and has the opposite sign" if backwards else ""
+        reasons.insert(0, f"the effect is smaller than {signed(claim.threshold)} here{sign}")
     elif claim.verdict == "inconclusive" and claim.interval:
         reasons.insert(0, "the interval includes the threshold")
     return "; ".join(reasons)

@@ -1,11 +1,11 @@
-"""Small networks whose initial weights depend on a seed alone."""
+"""Small networks whose initial weights depend on a seed alone, and their accuracy."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 
 @contextmanager
@@ -24,3 +24,10 @@ def mlp(widths: Sequence[int], seed: int) -> nn.Sequential:
     with seeded(seed):
         layers = [layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), nn.ReLU())]
     return nn.Sequential(*layers[:-1])
+
+
+def percent_right(logits: Tensor, labels: Tensor) -> float:
+    """NaN for a model that diverged, which must not pass for one that guesses."""
+    if not logits.isfinite().all():
+        return float("nan")
+    return 100 * int((logits.argmax(dim=1) == labels).sum()) / len(labels)

@@ -19,9 +19,11 @@ def same_code(ours: Any, packaged: Any) -> bool:
     if not (inspect.isfunction(ours) and inspect.isfunction(packaged)):
         return isinstance(ours, int | float | str) and ours == packaged
     try:
-        first, second = (essence(textwrap.dedent(inspect.getsource(f))) for f in (ours, packaged))
-    except (OSError, SyntaxError):
+        # Given the function itself, `getsource` would look through a decorator.
+        sources = [inspect.getsource(f.__code__) for f in (ours, packaged)]
+    except OSError:
         return False
+    first, second = (essence(textwrap.dedent(source)) for source in sources)
     used = inspect.getclosurevars(packaged).globals
     return first == second and all(
         same_code(ours.__globals__.get(name), value)

@@ -54,9 +54,9 @@ class Run:
     def __init__(self, chapter: Chapter, namespace: Mapping[str, Any]) -> None:
         started = time.perf_counter()
         self._chapter = chapter
+        _code_at_import.setdefault(chapter.name, self._code_on_disk())
         given = {name: namespace.get(name) for name in chapter.config.model_fields}
         self.config: Any = chapter.config.resolve(**given)
-        _code_at_import.setdefault(chapter.name, self._code_on_disk())
         device = choose_device("cpu" if strict() else self.config.device)
         self.prepared: Prepared = self._module("inputs").prepare(self.config, device)
         self._claims: tuple[Claim, ...] = self._module("claims").CLAIMS
@@ -86,8 +86,7 @@ class Run:
         if not experiment.__module__.startswith(self._chapter.package):
             edited.append(experiment.__name__)
         seeds = range(self.config.seed, self.config.seed + (n_seeds or self.config.n_seeds))
-        # An interrupted rerun must not leave the earlier rows to be judged as the new ones.
-        self._finished.pop(experiment.__name__, None)
+        self._forget(experiment.__name__)
         measured = self._measure(
             experiment, seeds, method, None if edited else self._saved(experiment)
         )
@@ -121,7 +120,7 @@ class Run:
         original = self._outcome_of(experiment)
         methods.edited_steps(experiment, method)
         variant = Variant(name, metric, threshold, where or {}, lower_is_better)
-        claim = variant.claim(experiment.__name__, original.measured.rows)
+        claim = variant.claim(experiment.__name__, original.measured.rows, bool(original.edited))
         try:
             measured = self._measure(experiment, original.seeds, {**original.method, **method})
         except NotImplementedError:
@@ -152,7 +151,8 @@ class Run:
         say(
             f"These verdicts come from the `{self.config.profile}` profile, from seed "
             f"{self.config.seed}, and from {basis} of the method. They are about that set-up, and "
-            f"are no ruling on the paper. Brackets hold 95% intervals.{whose}\n\n"
+            f"are no ruling on the paper. Brackets hold 95% intervals, and an empirical claim "
+            f"holds when its whole interval is above its threshold.{whose}\n\n"
             + tables.verdict_table(self._verdicts())
         )
 
@@ -197,6 +197,11 @@ class Run:
         measured = run_seeds(experiment, self.prepared, seeds, method, saved)
         self._seconds += time.perf_counter() - started
         return measured
+
+    def _forget(self, name: str) -> None:
+        """Neither earlier rows, nor variants paired with them, may outlast a rerun."""
+        self._finished.pop(name, None)
+        self._variants = {k: v for k, v in self._variants.items() if not k.startswith(f"{name}/")}
 
     def _module(self, name: str) -> ModuleType:
         return importlib.import_module(f"{self._chapter.package}.{name}")

@@ -45,6 +45,7 @@ def verdict_box(claim: ClaimResult, label: str) -> str:
     measured = f" Measured: {plain(evidence_text(claim))}." if claim.estimate is not None else ""
     lines.append(f"Verdict: {verdict_text(claim)}.{measured}")
     if claim.kind == "empirical" and len(claim.comparisons) > 1:
+        lines += ["", "To hold, each of these intervals must lie wholly above the threshold:"]
         lines += ["", *(f"- {plain(c.name)}: {plain(estimate_text(c))}" for c in claim.comparisons)]
     return "\n".join(f"> {line}" for line in lines)
 

@@ -18,7 +18,7 @@ class Variant:
     where: Mapping[str, Any]
     lower_is_better: bool
 
-    def claim(self, experiment: str, original: pd.DataFrame) -> EmpiricalClaim:
+    def claim(self, experiment: str, original: pd.DataFrame, edited: bool) -> EmpiricalClaim:
         # Refuse a wrong column or value now, before the seeds are spent.
         per_seed(original, self.metric, **self.where)
         setting = "".join(f", {column} = {value}" for column, value in self.where.items())
@@ -27,7 +27,7 @@ class Variant:
             statement=f"The variant “{self.name}” {'lowers' if self.lower_is_better else 'raises'} "
             f"{self.metric} in {experiment}{setting}.",
             origin="reader",
-            control="the original method on the same seeds",
+            control=f"the {'edited' if edited else 'original'} method on the same seeds",
             experiment=f"{experiment}/{self.name}",
             measure=self._improvement,
             threshold=self.threshold,

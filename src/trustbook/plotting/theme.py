@@ -19,6 +19,8 @@ _MARKERS = ("o", "s", "^", "D", "v")
 _LINES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _SETTINGS: Any = {
     "figure.facecolor": "white",
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.06,
     "axes.facecolor": "white",
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -64,9 +64,14 @@ def _published(chapter: Chapter) -> Result:
 
 
 def _link(chapter: Chapter) -> str:
-    return f"[chapter {chapter.number}](../notebooks/{chapter.name}.ipynb)"
+    return f"[chapter&nbsp;{chapter.number}](../notebooks/{chapter.name}.ipynb)"
 
 
 def _count(claims: Sequence[ClaimResult]) -> str:
     counts = Counter(claim.verdict for claim in claims)
-    return ", ".join(f"{counts[v]} × *{v}*" for v in get_args(Verdict) if counts[v])
+    plurals = {"holds": "hold", "fails": "fail"}
+    return ", ".join(
+        f"{counts[v]}&nbsp;{v if counts[v] == 1 else plurals.get(v, v)}"
+        for v in get_args(Verdict)
+        if counts[v]
+    )

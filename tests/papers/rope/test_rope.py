@@ -1,12 +1,16 @@
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import entropy
 from transformers import LlamaConfig, LlamaModel
 from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding, apply_rotary_pos_emb
 
+from trustbook.data.speeches import load_speeches
 from trustbook.models.networks import seeded
-from trustbook.papers.rope import exercises, heads, probing, scratch
+from trustbook.papers.rope import claims, exercises, heads, probing, scratch
 from trustbook.papers.rope.config import Config
 from trustbook.papers.rope.method import frequencies, rotate
 
@@ -98,3 +102,16 @@ def test_wrong_answers_are_told_their_slip(check, answer, slip):
 
 def test_a_planted_bug_fails_the_figure_comparison(planted_bug):
     planted_bug("03", experiment="distance", figure="distance", old="-2 * torch", new="-1 * torch")
+
+
+def test_the_bar_for_having_learnt_is_the_bigram_loss():
+    text = scratch.characters(load_speeches()["text"]).astype(int)
+    bigram_loss = entropy(np.bincount(128 * text[:-1] + text[1:])) - entropy(np.bincount(text))
+    assert bigram_loss == pytest.approx(claims.BIGRAM_LOSS, abs=0.05)
+
+
+def test_two_models_that_learnt_nothing_are_not_called_equally_good():
+    rows = pd.DataFrame({"seed": np.repeat(range(5), 2), "arm": ["RoPE", "p-RoPE"] * 5})
+    rows["loss"] = 4.85 + 1e-4 * np.random.default_rng(0).random(10)
+    claim = next(claim for claim in claims.CLAIMS if claim.id == "p-rope-no-worse")
+    assert claim.judge({"duel": rows}, Config.resolve().parameters).verdict == "untested"

@@ -64,6 +64,7 @@ def test_sampling_with_a_shrinking_batch_equals_sampling_without_a_cache():
         shape = {"d_model": 16, "d_kv": 8, "d_ff": 8, "num_layers": 1, "num_heads": 2}
         config = T5Config(vocab_size=40, decoder_start_token_id=0, **shape)
         model = T5ForConditionalGeneration(config).eval()
+    model.lm_head.weight *= 0.05  # flat enough for some rows to end early
     prompt, uniforms = torch.tensor([[5, 6, 1]]), np.random.default_rng(0).random((8, 24))
     sampled = generators._sample(model, model.get_encoder()(prompt).last_hidden_state, uniforms)
     lengths = set()
@@ -73,7 +74,7 @@ def test_sampling_with_a_shrinking_batch_equals_sampling_without_a_cache():
             logits = model(prompt, decoder_input_ids=torch.tensor([expected])).logits[0, -1]
             chances, order = logits.softmax(-1).sort(descending=True)
             expected.append(
-                int(order[np.searchsorted(chances.cumsum(0), draws[len(expected) - 1])])
+                int(order[np.searchsorted(chances.cumsum(0).numpy(), draws[len(expected) - 1])])
             )
         assert row == expected[1:] + [0] * (25 - len(expected))
         lengths.add(len(expected))

@@ -72,3 +72,7 @@ def test_theory_is_within_three_standard_errors_of_simulation(name):
         w = simulation.train(real, synthetic, case.mix, rng, method.verify, method.pruned_ridge)
         gaps.append(simulation.margin(w, case.mu).accuracy - case.predict(generator).accuracy)
     assert abs(standard_errors(gaps)) < 3
+
+
+def test_a_diverged_fit_has_no_accuracy():
+    assert np.isnan(simulation.margin(np.full(3, np.nan), np.ones(3)).accuracy)

@@ -13,6 +13,7 @@ SCRATCH = (
     "base {base:g}, p = {p}"
 )
 FAR = 30_000
+BIGRAM_LOSS = 2.4  # nats per character, from counting pairs of characters in the addresses
 
 
 def _peak_errors(rows: pd.DataFrame) -> dict[str, pd.Series]:
@@ -21,13 +22,14 @@ def _peak_errors(rows: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _ones_do_not_decay(rows: pd.DataFrame) -> str | None:
-    decays = select(rows, arm="all ones")["activation"].max() < 0.75
+    decays = (select(rows, arm="all ones")["activation"] < 0.75).all()
     return None if decays else "the all-ones control did not decay"
 
 
 def _gaussian_gaps(rows: pd.DataFrame) -> dict[str, pd.Series]:
     """In standard errors. Scaled activations have variance 1, and their squares just over 2."""
-    means = select(rows, arm="Gaussian").groupby("r")[["activation", "square"]].mean()
+    by_distance = select(rows, arm="Gaussian").groupby("r")[["activation", "square"]]
+    means = by_distance.agg(lambda values: values.mean(skipna=False))
     draws = GAUSSIAN_DRAWS * rows["seed"].nunique()
     return {
         "mean": means["activation"] * draws**0.5,
@@ -41,13 +43,13 @@ def _attention_missed(rows: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _nope_succeeds(rows: pd.DataFrame) -> str | None:
-    beyond_half = select(rows, arm="NoPE")["most"].max() > 50 + 1e-6
-    return "the NoPE control passed one half, which it cannot" if beyond_half else None
+    bounded = (select(rows, arm="NoPE")["most"] <= 50 + 1e-6).all()
+    return None if bounded else "the NoPE control did not stay within one half"
 
 
 def _any_rotation_agrees(rows: pd.DataFrame) -> str | None:
-    agrees = select(rows, arm="turned backwards")["error"].min() < 0.01
-    return "turning backwards agreed too" if agrees else None
+    disagrees = (select(rows, arm="turned backwards")["error"] > 0.01).all()
+    return None if disagrees else "turning backwards did not disagree"
 
 
 def _slow_preference(rows: pd.DataFrame) -> dict[str, pd.Series]:
@@ -73,6 +75,11 @@ def _match_survives(rows: pd.DataFrame) -> str | None:
     return _no_such_heads(rows) or ("distance did not halve the match" if far > near / 2 else None)
 
 
+def _learnt_too_little(rows: pd.DataFrame) -> str | None:
+    learnt = per_seed(rows, "loss", arm="RoPE").mean() < BIGRAM_LOSS
+    return None if learnt else "RoPE did no better than a model that sees one character"
+
+
 def saving(rows: pd.DataFrame, arm: str, *controls: str) -> dict[str, pd.Series]:
     """How much lower `arm`'s loss is than each control's."""
     return {name: -gap for name, gap in advantages(rows, "loss", arm, controls).items()}
@@ -91,6 +98,7 @@ CLAIMS = (
         threshold=1e-9,
         quantity="of the largest possible",
         scale="random queries of size 64, distances of 50 and 600",
+        paper_result="Proved in the paper (read second-hand)",
     ),
     ExactClaim(
         id="gaussian-flat",
@@ -104,6 +112,7 @@ CLAIMS = (
         threshold=4,  # fourteen checks
         quantity="standard errors",
         scale="2,000 Gaussian pairs per seed, distances up to 1,000",
+        paper_result="The mean is proved in the paper (read second-hand)",
     ),
     ExactClaim(
         id="built-heads",
@@ -116,7 +125,8 @@ CLAIMS = (
         precondition=_nope_succeeds,
         threshold=1,
         quantity=ATTENTION,
-        scale="32 identical tokens, head size 64",
+        scale="32 identical tokens, head size 64, query and key of norm 128",
+        paper_result="Proved in the paper (read second-hand)",
     ),
     ExactClaim(
         id="agrees-with-transformers",
@@ -170,8 +180,8 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="stopped-pairs-reach",
-        statement="Stopping the slow half of the pairs lets those heads match across 30,000 "
-        "positions.",
+        statement="Stopping the slow half of the pairs lets content-matching heads reach across "
+        "30,000 positions.",
         origin="ours",
         control="the same queries and keys, fully rotated",
         experiment="semantic_heads",
@@ -188,6 +198,7 @@ CLAIMS = (
         control="RoPE, with the same initial weights and batches",
         experiment="duel",
         measure=lambda rows: saving(rows, "p-RoPE", "RoPE"),
+        precondition=_learnt_too_little,
         threshold=0.002,  # under half of the paper's gain of 0.005 nats per token
         quantity=NATS,
         scale=SCRATCH,
@@ -195,11 +206,12 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="p-rope-no-worse",
-        statement="Trained from scratch, p-RoPE is no worse than RoPE.",
+        statement="Trained from scratch, p-RoPE is within 0.02 nats per character of RoPE.",
         origin="ours",
         control="RoPE, with the same initial weights and batches",
         experiment="duel",
         measure=lambda rows: saving(rows, "p-RoPE", "RoPE"),
+        precondition=_learnt_too_little,
         threshold=-0.02,  # about one percent of the loss
         quantity=NATS,
         scale=SCRATCH,
@@ -211,6 +223,7 @@ CLAIMS = (
         control="reversed p-RoPE, and NoPE",
         experiment="from_scratch",
         measure=lambda rows: saving(rows, "p-RoPE", "reversed", "NoPE"),
+        precondition=_learnt_too_little,
         threshold=0.002,
         quantity=NATS,
         scale=SCRATCH,

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from trustbook.notebook.experiment import Outcome, Row
+from trustbook.notebook.methods import same_code
 from trustbook.papers.rope import heads, method, probing, scratch
 from trustbook.papers.rope.inputs import Inputs
 from trustbook.papers.rope.method import Frequencies, Rotate
@@ -255,8 +256,12 @@ def _train_each(inputs: Inputs, seed: int, encodings: dict[str, Tensor], rotate:
         scratch.batches(text, count, config, rng).to(inputs.device)
         for text, count in ((training, config.steps), (held_out, scratch.VALIDATION_BATCHES))
     )
-    losses = {
-        arm: scratch.validation_loss(g, rotate, train, validation, config, seed)
-        for arm, g in encodings.items()
-    }
-    return Outcome([{"arm": arm, "loss": loss} for arm, loss in losses.items()])
+    # Two experiments share some models. Those from a reader's own rotation are not kept.
+    known = inputs.losses if same_code(rotate, method.rotate) else {}
+    rows = []
+    for arm, g in encodings.items():
+        key = (seed, *g.tolist())
+        if key not in known:
+            known[key] = scratch.validation_loss(g, rotate, train, validation, config, seed)
+        rows.append({"arm": arm, "loss": known[key]})
+    return Outcome(rows)

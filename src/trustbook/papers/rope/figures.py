@@ -90,7 +90,7 @@ def distance(curves: dict[str, NDArray]) -> Figure:
         ax.plot(curves[arm], color=COLOURS[role], lw=0.6)
         record(ax, arm, curves[arm][::10])
         ax.set(title=title, xlabel="Distance $r$ (tokens)")
-    axes[0].set_ylabel("Activation, over its maximum")
+    axes[0].set_ylabel(r"Activation / $\|q\|\,\|k\|$")
     return figure
 
 
@@ -112,7 +112,7 @@ def built_heads(rows: pd.DataFrame, patterns: dict[str, NDArray]) -> Figure:
 
 @themed
 def positional_heads(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
-    figure = page_wide(height=5.2)
+    figure = page_wide(height=5.6)
     top, bottom = figure.subfigures(2, squeeze=False)[:, 0]
     maps, scores = top.subplots(1, 3, sharey=True), bottom.subplots()
     arms = ("intact", "slowest quarter stopped", "fastest quarter stopped")
@@ -120,7 +120,7 @@ def positional_heads(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure
         image = heatmap(ax, exhibits[arm], arm, vmin=0, vmax=1, aspect="equal", cmap="Greys")
         ax.set(title=arm, xlabel="Key position")
     maps[0].set_ylabel("Query position")
-    top.colorbar(image, ax=maps, label="Attention", shrink=0.9, pad=0.02)
+    top.colorbar(image, ax=maps, label="Attention", shrink=0.75, pad=0.02)
     mean_dots(scores, by_arm(rows, "score"), STYLES)
     scores.set(xlabel="Attention one token back (%)", ylabel="Intervention", xlim=(0, 100))
     return figure

@@ -1,7 +1,7 @@
 """The texts and the pretrained model that all of this chapter's seeds share."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +35,7 @@ class Inputs(Prepared[Config]):
     addresses: list[str]
     model: Any
     tokenizer: Any
+    losses: dict[tuple[float, ...], float] = field(default_factory=dict)  # by seed and frequencies
 
     @property
     def head_size(self) -> int:
@@ -61,7 +62,7 @@ class Inputs(Prepared[Config]):
         excerpts = []
         for i in rng.choice(len(long_enough), count, replace=False):
             start = rng.integers(len(long_enough[i]) - length)
-            excerpts.append(long_enough[i][start : start + length].partition(" ")[2])
+            excerpts.append(long_enough[i][start : start + 2 * length].partition(" ")[2])
         return torch.tensor([ids[:tokens] for ids in self.tokenizer(excerpts).input_ids])
 
 

@@ -87,7 +87,7 @@ CLAIMS = (
     ),
     ExactClaim(
         id="predicted-moments",
-        statement="It also predicts the mean and the variance of the margin.",
+        statement="The theory also predicts the mean and the variance of the classifier's margin.",
         origin="paper",
         control="every size doubled",
         experiment="theory_check",
@@ -113,7 +113,7 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="smooth-transition",
-        statement="The transition is smooth: the fall in accuracy across it grows with the data.",
+        statement="The transition in label noise is smooth, and steepens with more data.",
         origin="paper",
         control="ten times fewer points",
         experiment="phase_transition",
@@ -148,7 +148,8 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="needs-new-information",
-        statement="The gain comes from what the generator has seen and the classifier has not.",
+        statement="Synthetic digits help more when the generator has seen images that the "
+        "classifier has not.",
         origin="ours",
         control="a generator fitted to the classifier's own training images",
         experiment="digits_linear",

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 
-from trustbook.models.networks import mlp
+from trustbook.models.networks import mlp, percent_right
 from trustbook.papers.synthetic_data.config import GENERATOR_SHARE, POOL_SHARE
 from trustbook.papers.synthetic_data.generators import Gaussian
 
@@ -68,4 +68,4 @@ def network_accuracy(
         optimiser.step()
         schedule.step()
     with torch.no_grad():
-        return 100 * (network(test_x).argmax(dim=1) == test_y).float().mean().item()
+        return percent_right(network(test_x), test_y)

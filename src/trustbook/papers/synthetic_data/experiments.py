@@ -147,7 +147,7 @@ def digits_linear(
 
     def accuracy(mix: Mixture, synthetic: NDArray, real: NDArray = real) -> float:
         w = simulation.train(real, synthetic, mix, rng, verify, pruned_ridge)
-        return 100 * float(np.mean(test @ w > 0))
+        return 100 * float(np.mean(test @ w > 0)) if np.isfinite(w).all() else np.nan
 
     def by_amount() -> Iterator[Row]:
         synthetic = Gaussian.fit(seen[: config.n_generator]).sample(most, rng)
@@ -176,7 +176,7 @@ def digits_linear(
         yield {"arm": "own-data generator", "accuracy": accuracy(mixture(most), own)}
         # The baseline may pick its penalty on the test set, which can only flatter it.
         tuned = [replace(mixture(0), gamma=gamma) for gamma in (config.gamma, *PENALTIES, 100)]
-        yield {"arm": "real only, tuned", "accuracy": max(accuracy(mix, own) for mix in tuned)}
+        yield {"arm": "real only, tuned", "accuracy": np.max([accuracy(mix, own) for mix in tuned])}
         pooled = np.concatenate([real[:n], seen[: config.n_generator]])
         everything = replace(mixture(0), n=len(pooled))
         yield {"arm": "all real images", "accuracy": accuracy(everything, own, pooled)}
@@ -206,7 +206,7 @@ def digits_network(inputs: Inputs, seed: int, *, verify: Verify = method.verify)
 
     separate, own = (digits.synthesise(source, SYNTHETIC_PER_DIGIT, rng) for source in (seen, real))
     scores = {
-        "real only, tuned": max(accuracy(real, config.lr * factor) for factor in RATE_FACTORS),
+        "real only, tuned": np.max([accuracy(real, config.lr * f) for f in RATE_FACTORS]),
         "no verifier": accuracy(mixed(separate, "no verifier")),
         "imperfect verifier": accuracy(mixed(separate, "imperfect verifier")),
         "oracle": accuracy(mixed(separate, "oracle")),
@@ -238,7 +238,7 @@ def film_reviews(inputs: Inputs, seed: int, *, verify: Verify = method.verify) -
         return classifier.accuracy(reviews.encoded, test, reviews.labels[test])
 
     nothing = np.zeros(len(synthetic), bool)
-    tuned = max(accuracy(nothing, observed, config.text_lr * factor) for factor in RATE_FACTORS)
+    tuned = np.max([accuracy(nothing, observed, config.text_lr * f) for f in RATE_FACTORS])
     scores = {"real only, tuned": tuned}
     for arm in ("no verifier", "imperfect verifier", "oracle"):
         scores[arm] = accuracy(verify(observed == intended, *VERIFIERS[arm], rng), observed)

@@ -133,16 +133,17 @@ def digits_linear(rows: pd.DataFrame) -> Figure:
 
     separate = select(rows, arm="separate generator")
     mean_curve(quality, separate, "n_hat", "accuracy", "oracle", STYLES["oracle"], linestyle="")
-    formulas = {"main": "theory: true mean", "given": "theory: fitted mean"}
+    formulas = {"main": "main result", "given": "fitted-mean formula"}
     for variant, (column, name) in enumerate(formulas.items()):
         predicted = separate.groupby("n_hat")[column].mean()
         curve(quality, predicted.index, predicted, name, style("method", variant), lw=1.3)
-    for arm in ("real only, tuned", "own-data generator"):
-        level = per_seed(rows, "accuracy", arm=arm).mean()
-        curve(quality, predicted.index[[0, -1]], [level, level], arm, STYLES[arm], linestyle=":")
+    for ax, ends in ((amount, [0, rows["m"].max()]), (quality, predicted.index[[0, -1]])):
+        for arm in ("real only, tuned", "own-data generator"):
+            level = per_seed(rows, "accuracy", arm=arm).mean()
+            curve(ax, ends, [level, level], arm, STYLES[arm], linestyle=":", lw=1.3)
     quality.set(xscale="log", title="A better-informed generator", ylabel=ACCURACY)
     quality.set_xlabel(r"Real images seen by the generator, $\hat n$")
-    plain_ticks(quality, predicted.index[:-1])
+    plain_ticks(quality, (30, 100, 300, 2000))
     legend_below(figure, columns=4)
     return figure
 

@@ -10,6 +10,8 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from trustbook.models.networks import percent_right
+
 MAX_TOKENS, BATCH = 32, 32
 
 
@@ -103,4 +105,4 @@ class Classifier(nn.Module):
     def accuracy(self, sentences: Encoded, test: NDArray, labels: NDArray) -> float:
         chunks = np.array_split(test, max(1, len(test) // 256))
         logits = torch.cat([self(*sentences.batch(chunk)) for chunk in chunks])
-        return 100 * float(np.mean((logits > 0).cpu().numpy() == labels))
+        return percent_right(torch.stack([-logits, logits], dim=1).cpu(), torch.as_tensor(labels))

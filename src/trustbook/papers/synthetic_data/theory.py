@@ -20,7 +20,7 @@ class Margin:
     @property
     def accuracy(self) -> float:
         """In percent. With nothing to train on, `w` is zero and the classifier guesses."""
-        return 100 * float(ndtr(self.mean / np.sqrt(self.variance))) if self.variance > 0 else 50.0
+        return 100 * float(ndtr(self.mean / np.sqrt(self.variance))) if self.variance else 50.0
 
 
 @dataclass(frozen=True, kw_only=True)

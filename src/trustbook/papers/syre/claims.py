@@ -29,7 +29,8 @@ def at_largest(rows: pd.DataFrame, column: str) -> pd.DataFrame:
 
 def tuned(rows: pd.DataFrame) -> pd.DataFrame:
     """Each arm at the decay that suits that seed's validation images best."""
-    return rows.loc[rows.groupby(["arm", "seed"], sort=False)["validation"].idxmax()]
+    best_first = rows.sort_values("validation", ascending=False, kind="stable")
+    return best_first.drop_duplicates(["arm", "seed"])
 
 
 def last_quarter(rows: pd.DataFrame) -> pd.DataFrame:
@@ -90,7 +91,7 @@ CLAIMS = (
     ExactClaim(
         id="advanced-removal",
         statement="A mirror through the anchor survives basic syre. Advanced removal pushes off "
-        "it with a force of 2γPDθ.",
+        "it with a force of −2γPDθ.",
         origin="ours",
         control="equal decay for every weight, where the force must be zero",
         experiment="rotations",
@@ -131,7 +132,7 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="strong-decay-accuracy",
-        statement="Under that decay, syre also keeps accuracy higher.",
+        statement="Under decay strong enough to collapse a network, syre stays more accurate.",
         origin="paper",
         control="plain decay, the symmetric anchor, and frozen random features",
         experiment="decay_sweep",
@@ -148,7 +149,7 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="beats-w-fix",
-        statement="Under that decay, syre is more accurate than W-fix.",
+        statement="Under such decay, syre is over a point more accurate than W-fix.",
         origin="ours",
         control="W-fix, tuned, at the same decay",
         experiment="decay_sweep",
@@ -160,7 +161,8 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="tuned-accuracy",
-        statement="With the decay tuned for each, syre is more accurate than plain training.",
+        statement="With the decay tuned for each, syre is over a point more accurate than plain "
+        "training.",
         origin="ours",
         control="plain training with its best decay, which may be none",
         experiment="decay_sweep",
@@ -183,7 +185,7 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="continual-accuracy",
-        statement="On the late tasks, syre is also more accurate.",
+        statement="Late in a long run of tasks, syre is more accurate than plain decay.",
         origin="paper",
         control="plain decay on the same tasks and batches",
         experiment="continual",

@@ -1,5 +1,7 @@
 """The MNIST network, its baselines and controls, and how its capacity is measured."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from trustbook.models.networks import mlp
+from trustbook.models.networks import mlp, percent_right
 from trustbook.notebook.experiment import Row
 from trustbook.papers.syre.config import Config
 from trustbook.papers.syre.method import Step
@@ -98,12 +100,23 @@ def _tie_anchors(model: Syre) -> None:
         by_unit.copy_(by_unit[0].clone().expand_as(by_unit))
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Dead units' weights decay into the denormal range, where processors are slow."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 class Trainer:
     def __init__(self, model: Syre, device: torch.device, lr: float, seed: int) -> None:
         self.model, self._lr = model.to(device), lr
         self._optimiser = torch.optim.Adam(model.parameters(), lr, fused=True)
         self._rng = np.random.default_rng([seed, 2])  # so every arm sees the same batches
 
+    @_without_denormals()
     def train(self, task: Task, steps: int, *, settle: bool = True) -> None:
         """`settle` winds the rate down at the end, so that scores are not mostly Adam's jitter."""
         draws = torch.as_tensor(self._rng.integers(len(task.train), size=(steps, BATCH)))
@@ -111,8 +124,8 @@ class Trainer:
             factor = min(1, (1 - step / steps) / SETTLING_SHARE) if settle else 1
             self._optimiser.param_groups[0]["lr"] = factor * self._lr
             self._optimiser.zero_grad()
-            logits, _ = self.model(task.x[batch])
-            (F.cross_entropy(logits, task.y[batch]) + self.model.penalty()).backward()
+            (logits, _), penalty = self.model.with_penalty(task.x[batch])
+            (F.cross_entropy(logits, task.y[batch]) + penalty).backward()
             self._optimiser.step()
 
     @torch.no_grad()
@@ -126,8 +139,7 @@ class Trainer:
     @torch.no_grad()
     def scores(self, task: Task) -> Row:
         def accuracy(indices: Tensor) -> float:
-            guesses = self.model(task.x[indices])[0].argmax(dim=1)
-            return 100 * (guesses == task.y[indices]).double().mean().item()
+            return percent_right(self.model(task.x[indices])[0], task.y[indices])
 
         spectrum = self.spectrum(task)
         return {

@@ -1,6 +1,6 @@
 """syre for any `nn.Module`."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -52,6 +52,7 @@ class Syre(nn.Module):
         if any(nn.parameter.is_lazy(p) for p in trained.values()):
             raise ValueError("The module is lazy. Call it once before wrapping it.")
         self.module, self.gamma, self._step, self._names = module, gamma, step, list(trained)
+        self._slots = _slots(module, trained)
         generator = None if seed is None else torch.Generator().manual_seed(seed)
         for i, theta in enumerate(trained.values()):
             anchor = sigma0 * torch.randn(theta.shape, generator=generator)
@@ -63,15 +64,20 @@ class Syre(nn.Module):
             self.subtract_anchors()
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        return functional_call(self.module, self.weights(), args, kwargs)
+        return self.with_penalty(*args, **kwargs)[0]
 
     def penalty(self) -> Tensor:
-        first, *others = (penalty for _, (_, penalty) in self._steps())
-        return sum(others, first)
+        return self._apply_step()[1]
+
+    def with_penalty(self, *args: Any, **kwargs: Any) -> tuple[Any, Tensor]:
+        """The output and the penalty together, which is quicker than asking for each."""
+        weights, penalty = self._apply_step()
+        slots = {slot: weights[name] for slot, name in self._slots.items()}
+        return functional_call(self.module, slots, args, kwargs, tie_weights=False), penalty
 
     def weights(self) -> dict[str, Tensor]:
         """`theta + theta0` by parameter name, ready to load into an unwrapped copy."""
-        return {name: weights for name, (weights, _) in self._steps()}
+        return self._apply_step()[0]
 
     def anchors(self) -> dict[str, Tensor]:
         return {name: getattr(self, f"anchor_{i}") for i, name in enumerate(self._names)}
@@ -81,7 +87,28 @@ class Syre(nn.Module):
         for name, anchor in self.anchors().items():
             self.module.get_parameter(name).sub_(anchor)
 
-    def _steps(self) -> Iterator[tuple[str, tuple[Tensor, Tensor]]]:
+    def _apply_step(self) -> tuple[dict[str, Tensor], Tensor]:
+        thetas = dict(self.module.named_parameters())
+        weights, penalties = {}, []
         for i, (name, anchor) in enumerate(self.anchors().items()):
-            theta, d = self.module.get_parameter(name), getattr(self, f"d_{i}")
-            yield name, self._step(theta, anchor, self.gamma, 1.0 if d is None else d)
+            d = self._buffers[f"d_{i}"]
+            weights[name], penalty = self._step(
+                thetas[name], anchor, self.gamma, 1.0 if d is None else d
+            )
+            penalties.append(penalty)
+        return weights, torch.stack(penalties).sum()
+
+
+def _slots(module: nn.Module, trained: Mapping[str, Tensor]) -> dict[str, str]:
+    """Each attribute that holds a trained parameter, and that parameter's name.
+
+    Tied weights fill several. A layer that is registered twice is listed once, since
+    `functional_call` would otherwise leave the shifted weights in it.
+    """
+    names = {id(parameter): name for name, parameter in trained.items()}
+    return {
+        slot: names[id(parameter)]
+        for prefix, layer in module.named_modules()
+        for slot, parameter in layer.named_parameters(prefix, recurse=False, remove_duplicate=False)
+        if id(parameter) in names
+    }
