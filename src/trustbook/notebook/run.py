@@ -134,7 +134,8 @@ class Run:
     def show(self, name: str, figure: Figure, *, alt: str, caption: str) -> None:
         """Display a figure, and keep its numbers for the comparison with the published run."""
         self._figures[name] = plotted_numbers(figure)
-        display(Image(to_png(figure), alt=alt, retina=False))
+        # The `alt` argument of Image is newer than Colab's IPython.
+        display(Image(to_png(figure), metadata={"alt": alt}))
         yours = " Drawn while your edited method was in use." if self._edited() else ""
         say(f"**Figure {list(self._figures).index(name) + 1}.** {caption}{yours}")
 
