@@ -112,15 +112,15 @@ def built_heads(rows: pd.DataFrame, patterns: dict[str, NDArray]) -> Figure:
 
 @themed
 def positional_heads(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
-    figure = page_wide(height=5.6)
+    figure = page_wide(height=5.3)
     top, bottom = figure.subfigures(2, squeeze=False)[:, 0]
     maps, scores = top.subplots(1, 3, sharey=True), bottom.subplots()
     arms = ("intact", "slowest quarter stopped", "fastest quarter stopped")
     for ax, arm in zip(maps, arms, strict=True):
-        image = heatmap(ax, exhibits[arm], arm, vmin=0, vmax=1, aspect="equal", cmap="Greys")
+        image = heatmap(ax, exhibits[arm], arm, vmin=0, vmax=1, cmap="Greys")
         ax.set(title=arm, xlabel="Key position")
     maps[0].set_ylabel("Query position")
-    top.colorbar(image, ax=maps, label="Attention", shrink=0.75, pad=0.02)
+    top.colorbar(image, ax=maps, label="Attention", pad=0.02)
     mean_dots(scores, by_arm(rows, "score"), STYLES)
     scores.set(xlabel="Attention one token back (%)", ylabel="Intervention", xlim=(0, 100))
     return figure
