@@ -27,7 +27,7 @@ def tally(chapters: Sequence[Chapter]) -> str:
 
 def papers(chapters: Sequence[Chapter]) -> str:
     return "\n".join(
-        f"- {plain(', '.join(c.authors))}. *{plain(c.paper)}*. ICLR 2025. "
+        f"- {plain(', '.join(c.authors))}. *{plain(c.paper)}* (ICLR 2025). "
         f"[arXiv:{c.arxiv}](https://arxiv.org/abs/{c.arxiv}). See {_link(c)}."
         for c in chapters
     )
@@ -47,7 +47,7 @@ def _section(chapter: Chapter) -> str:
     stale = " **The code has changed since this run.**" if chapter.is_stale() else ""
     return (
         f"## {chapter.number}. {chapter.title}\n\n"
-        f"*{plain(chapter.paper)}*. Read {_link(chapter)}, or rerun it with "
+        f"*{plain(chapter.paper)}* (ICLR 2025). Read {_link(chapter)}, or rerun it with "
         f"`trustbook run {chapter.number}`.{stale}\n\n"
         + tables.table(["Claim", "Ours", "Verdict"], rows)
     )
