@@ -51,7 +51,7 @@ def set_up() -> None:
             "--constraint",
             "constraints.txt",
             "--editable",
-            ".[bench,book,cluster,course,full,test]",
+            ".[book,cluster,course,full,test,trl]",
         ]
     )
     stamp.write_text(wanted)

@@ -1,0 +1,1 @@
+"""Speed against baselines, and growth with the data. See docs/performance.md."""
