@@ -20,14 +20,14 @@ JOBS = {
     "text": Job(
         paper="llmcert_b",
         experiment="survey",
-        sizes={"survey_draws": 4},
+        sizes={"survey_draws": 3},
         needs="Time in proportion to the draws. Memory too, until a batch of draws is full.",
         load=lambda inputs: (inputs.distributions, inputs.negativity(["Load the classifier."])),
     ),
     "image": Job(
         paper="unlearnable_examples",
         experiment="benchmark",
-        sizes={"train_images": 256, "test_images": 200, "probe_images": 25},
+        sizes={"train_images": 200, "test_images": 150, "probe_images": 20},
         needs="Both in proportion to the images: the epochs are fixed, and each poison is kept.",
     ),
     "3d": Job(

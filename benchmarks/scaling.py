@@ -1,7 +1,9 @@
 """One seed of an experiment, and the same with ten times the data."""
 
+import ctypes
 import importlib
 import multiprocessing
+import platform
 import sys
 import time
 from collections.abc import Sequence
@@ -53,6 +55,7 @@ def _cost(name: str, factor: int, threads: int) -> Cost:
     with using_threads(threads), ThreadPoolExecutor(1) as watcher:
         run, finished = Run(importlib.import_module(package).CHAPTER, settings), Event()
         job.load(run.prepared)
+        _return_freed_memory()
         loaded_mb, started = _resident_mb(), time.perf_counter()
         peak = watcher.submit(_peak_mb, finished)
         try:
@@ -60,6 +63,12 @@ def _cost(name: str, factor: int, threads: int) -> Cost:
         finally:
             finished.set()
         return Cost(time.perf_counter() - started, peak.result(), peak.result() - loaded_mb)
+
+
+def _return_freed_memory() -> None:
+    """Or the experiment would reuse what loading left behind, and seem to add nothing."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _peak_mb(finished: Event) -> float:

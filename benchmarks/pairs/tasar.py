@@ -27,7 +27,7 @@ def pairs() -> list[Pair]:
             ours=lambda: [attacker.attack(OURS) - arena.clips],
             baseline=lambda: [_head_by_head(arena, config)],
             difference=relative_error,
-            tolerance=1e-3,
+            tolerance=1e-4,
             target=30,
             rounds=3,
         )
