@@ -49,6 +49,12 @@ def test_text_comes_back_and_is_never_a_formula(tmp_path_factory, text):
     assert file.read_text(encoding="utf-8-sig").split("\n")[1].lstrip('"')[:1] not in tuple("=+-@")
 
 
+@pytest.mark.parametrize("text", ["−4.5", "nörth,−4.5", "naïve", "€5", "“so”", "日本", "ß", "Ñ"])
+def test_valid_utf8_is_never_taken_for_another_encoding(tmp_path, text):
+    (tmp_path / "table.csv").write_text(f"a;b;c\nnörth;1234.5;{text}\n", encoding="utf-8")
+    assert read_table(tmp_path / "table.csv", ["c"])["c"].tolist() == [text]
+
+
 def test_numbers_take_either_decimal_mark():
     assert [number(text, "here") for text in ("2.5", "2,5", "−1")] == [2.5, 2.5, -1]
     with pytest.raises(UsageError, match="here: 'nan' is not a number"):
