@@ -209,3 +209,19 @@ def secrets_in():
         lines = map(letters, "\n".join(region.findall(text)).splitlines())
         secrets |= {line for line in lines if len(line) > 25 and line not in public}
     return lambda text: set(filter(letters(text).__contains__, secrets))
+
+
+@pytest.fixture
+def save_tiny(tiny_models, tmp_path):
+    """Save an untrained model of another architecture, by default with the tiny tokenizer."""
+
+    def save(auto_class, family, tokenizer=None, **sizes):
+        tokenizer = tokenizer or hf.AutoTokenizer.from_pretrained(tiny_models["llama"])
+        ids = {"vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 1}
+        with seeded(0):
+            settings = hf.AutoConfig.for_model(family, eos_token_id=1, **ids, **sizes)
+            auto_class.from_config(settings).save_pretrained(tmp_path / family)
+        tokenizer.save_pretrained(tmp_path / family)
+        return str(tmp_path / family)
+
+    return save

@@ -75,7 +75,7 @@ def law(
     objective: Objective = method.objective,
 ) -> Outcome:
     config, losses = inputs.config, (negative_elbo, objective)
-    return Outcome(contest(inputs.law(seed), graphs.LAW, config.gammas, config, seed, losses))
+    return Outcome(contest(inputs.law(seed), inputs.graph, config.gammas, config, seed, losses))
 
 
 def simulated(

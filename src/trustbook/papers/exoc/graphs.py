@@ -64,7 +64,7 @@ def exoc(fair_k: Graph) -> Graph:
     """S′ feeds race and all that race fed. In Law School it replaces race in the outcome."""
 
     def fed(node: Node) -> Node:
-        dropped = RACE if fair_k is LAW and node.name == OUTCOME else None
+        dropped = RACE if fair_k is not ADULT and node.name == OUTCOME else None
         return replace(node, parents=(*(p for p in node.parents if p != dropped), AUXILIARY))
 
     nodes = (

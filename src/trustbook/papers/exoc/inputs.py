@@ -10,6 +10,7 @@ import torch
 from trustbook.data import people
 from trustbook.notebook.experiment import Prepared
 from trustbook.papers.exoc.config import Config
+from trustbook.papers.exoc.graphs import LAW, Graph
 from trustbook.papers.exoc.people import People, Simulator
 from trustbook.papers.exoc.scoring import Split
 
@@ -19,6 +20,7 @@ class Inputs(Prepared[Config]):
     students: pd.DataFrame
     adults: pd.DataFrame
     simulator: Simulator
+    graph: Graph = LAW  # of `students`
 
     def law(self, seed: int) -> Split:
         return self._split(self.students.sample(self.config.students, random_state=seed))

@@ -7,7 +7,7 @@ from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.papers.rope.experiments import GAUSSIAN_DRAWS, NORMS, PEAKS
 
 ATTENTION, NATS = "points of attention", "nats per character saved"
-PRETRAINED = "SmolLM2, {passages} passages of {passage_tokens} tokens per seed"
+PRETRAINED = "{model}, {passages} passages of {passage_tokens} tokens per seed"
 SCRATCH = (
     "{layers} layers of width {width}, {context} characters of context, {steps} steps, "
     "base {base:g}, p = {p}"
@@ -138,7 +138,7 @@ CLAIMS = (
         precondition=_any_rotation_agrees,
         threshold=1e-3,
         quantity="in any attention weight",
-        scale="every head of SmolLM2 on {passage_tokens} tokens, in float32",
+        scale="every head of {model} on {passage_tokens} tokens, in float32",
     ),
     EmpiricalClaim(
         id="slow-pairs-preferred",

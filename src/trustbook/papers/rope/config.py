@@ -12,6 +12,7 @@ HEAD_SIZE = 32  # of the models trained from scratch
 class Config(ChapterConfig):
     n_seeds: PositiveInt = 5
     duel_seeds: PositiveInt = 14
+    model: Annotated[str, Field(min_length=1)] = "HuggingFaceTB/SmolLM2-135M-Instruct"
     passages: Annotated[int, Field(ge=1, le=64)] = 2
     passage_tokens: Annotated[int, Field(ge=16, le=512, multiple_of=2)] = 128
     p: Probability = 0.75
@@ -34,6 +35,7 @@ class Config(ChapterConfig):
         },
         "full": {
             "duel_seeds": 8,
+            "model": "HuggingFaceTB/SmolLM2-360M-Instruct",
             "passages": 8,
             "passage_tokens": 256,
             "base": 625,

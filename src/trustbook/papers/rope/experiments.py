@@ -116,8 +116,7 @@ def frequency_use(inputs: Inputs, seed: int) -> Outcome:
         by_head = heads.pair_norms(vectors[:, :, 1:]).mean(dim=(1, 2))
         by_layer = by_head.unflatten(0, (len(inputs.model.layers), -1)).mean(dim=1)
         fast, slow = (half.mean(dim=1) for half in by_layer.chunk(2, dim=1))
-        ratios = {"ratio": (slow / fast).mean().item(), "least": (slow / fast).min().item()}
-        rows.append({"arm": arm, **ratios})
+        rows.append({"arm": arm, "ratio": (slow / fast).mean().item()})
         maps[arm] = (by_layer / by_layer.mean(dim=1, keepdim=True)).numpy()
     return Outcome(rows, maps)
 

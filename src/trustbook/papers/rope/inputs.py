@@ -8,26 +8,19 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import AutoModel
+from transformers import AutoConfig, AutoModel, PreTrainedConfig
 
 from trustbook.data import speeches
-from trustbook.evidence.result import ModelRecord
+from trustbook.errors import UsageError
+from trustbook.evidence.result import DataRecord, ModelRecord
+from trustbook.models.catalogue import locate
 from trustbook.models.networks import seeded
 from trustbook.models.pretrained import load_pretrained
 from trustbook.notebook.experiment import Prepared
 from trustbook.papers.rope.config import Config
 
-SMALL = ModelRecord(
-    name="HuggingFaceTB/SmolLM2-135M-Instruct",
-    revision="12fd25f77366fa6b3b4b768ec3050bf629380bac",
-    megabytes=272,
-)
-LARGER = ModelRecord(
-    name="HuggingFaceTB/SmolLM2-360M-Instruct",
-    revision="a10cc1512eabd3dde888204e902eca88bddb4951",
-    megabytes=727,
-)
-_CHARACTERS_PER_TOKEN = 8  # generous, so that an excerpt always has enough tokens
+FAMILIES = ("llama", "mistral", "qwen2")
+CHARACTERS_PER_TOKEN = 8  # generous, so that an excerpt always has enough tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +32,7 @@ class Inputs(Prepared[Config]):
 
     @property
     def head_size(self) -> int:
-        return self.model.config.head_dim
+        return self.model.layers[0].self_attn.head_dim
 
     @property
     def base(self) -> float:
@@ -50,31 +43,52 @@ class Inputs(Prepared[Config]):
         """The same architecture, with its projections drawn afresh."""
         model = copy.deepcopy(self.model)
         with seeded(0), torch.no_grad():
-            for weights in model.parameters():
-                std = model.config.initializer_range
-                weights.copy_(std * torch.randn(weights.shape) if weights.ndim > 1 else 1)
+            for name, weights in model.named_parameters():
+                std, constant = model.config.initializer_range, float(not name.endswith("bias"))
+                weights.copy_(std * torch.randn(weights.shape) if weights.ndim > 1 else constant)
         return model
 
     def passages(self, rng: np.random.Generator, count: int, tokens: int) -> Tensor:
         """(count, tokens) excerpts, each from a random place in a different address."""
-        length = _CHARACTERS_PER_TOKEN * tokens
+        length = CHARACTERS_PER_TOKEN * tokens
         long_enough = [text for text in self.addresses if len(text) > 2 * length]
         excerpts = []
         for i in rng.choice(len(long_enough), count, replace=False):
             start = rng.integers(len(long_enough[i]) - length)
             excerpts.append(long_enough[i][start : start + 2 * length].partition(" ")[2])
-        return torch.tensor([ids[:tokens] for ids in self.tokenizer(excerpts).input_ids])
+        encoded = self.tokenizer(excerpts, add_special_tokens=False).input_ids
+        if min(map(len, encoded)) < tokens:
+            raise UsageError("The text has too few tokens for its length. Is it mostly blank?")
+        return torch.tensor([ids[:tokens] for ids in encoded])
 
 
 def prepare(config: Config, device: torch.device) -> Inputs:
-    record = LARGER if config.profile == "full" else SMALL
+    addresses = speeches.load_speeches()["text"].tolist()
+    return on_texts(config, device, addresses, speeches.SOURCE.record)
+
+
+def on_texts(config: Config, device: torch.device, texts: list[str], source: DataRecord) -> Inputs:
+    record = locate(config.model)
+    _require_plain_rope(record)
     model, tokenizer = load_pretrained(record, AutoModel, device, attn_implementation="eager")
     return Inputs(
         config=config,
         device=device,
-        data=(speeches.SOURCE.record,),
+        data=(source,),
         models=(record,),
-        addresses=speeches.load_speeches()["text"].tolist(),
+        addresses=texts,
         model=model,
         tokenizer=tokenizer,
     )
+
+
+def _require_plain_rope(record: ModelRecord) -> None:
+    """The chapter recomputes attention from the projections, so nothing may come in between."""
+    settings, _ = PreTrainedConfig.get_config_dict(record.name, revision=record.revision)
+    if (family := settings.get("model_type")) not in FAMILIES:
+        raise UsageError(
+            f"model must be of the {', '.join(FAMILIES)} family, and {record.name} is a {family}."
+        )
+    rope = AutoConfig.from_pretrained(record.name, revision=record.revision).rope_parameters
+    if (kind := rope.get("rope_type", "default")) != "default":
+        raise UsageError(f"{record.name} rescales its frequencies ({kind}). We need plain RoPE.")

@@ -20,11 +20,11 @@ class Projections:
 
 @torch.no_grad()
 def projections(model: Any, tokens: Tensor) -> Projections:
-    config = model.config
+    config, head_size = model.config, model.layers[0].self_attn.head_dim
     seen: dict[str, list[Tensor]] = {"q_proj": [], "k_proj": [], "v_proj": []}
 
     def keep(name: str, module: Any, inputs: Any, output: Tensor) -> None:
-        by_head = output.unflatten(-1, (-1, config.head_dim)).permute(2, 0, 1, 3).cpu()
+        by_head = output.unflatten(-1, (-1, head_size)).permute(2, 0, 1, 3).cpu()
         seen[name].append(by_head.repeat_interleave(config.num_attention_heads // len(by_head), 0))
 
     with ExitStack() as hooks:

@@ -22,6 +22,8 @@ class Config(ChapterConfig):
     synthetic_sizes: Several[PositiveInt] = (25, 100, 400, 2000)
     lr: PositiveFloat = 0.15
     network_steps: PositiveInt = 800
+    model: Annotated[str, Field(min_length=1)] = "google/flan-t5-small"
+    genre: Annotated[str, Field(min_length=1)] = "movie review"
     text_pool: Annotated[int, Field(ge=20, le=9000)] = 2400
     text_real: Annotated[int, Field(ge=2)] = 64
     text_synthetic: Annotated[int, Field(ge=20)] = 1200
@@ -47,6 +49,7 @@ class Config(ChapterConfig):
             "n_seeds": 40,
             "synthetic_sizes": (25, 100, 400, 2000, 8000),
             "network_steps": 3000,
+            "model": "google/flan-t5-base",
             "text_pool": 9000,
             "text_synthetic": 8000,
             "text_lr": 3e-5,

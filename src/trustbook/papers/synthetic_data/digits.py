@@ -49,8 +49,9 @@ def signed_features(pixels: NDArray, y: NDArray, fit_on: NDArray) -> NDArray:
 def synthesise(seen: Labelled, per_class: int, rng: np.random.Generator) -> Labelled:
     """Images from one Gaussian per digit."""
     pixels, labels = seen
-    images = [Gaussian.fit(pixels[labels == digit]).sample(per_class, rng) for digit in range(10)]
-    return np.concatenate(images).clip(0, 1).astype(np.float32), np.repeat(range(10), per_class)
+    classes = np.unique(labels)
+    images = [Gaussian.fit(pixels[labels == digit]).sample(per_class, rng) for digit in classes]
+    return np.concatenate(images).clip(0, 1).astype(np.float32), np.repeat(classes, per_class)
 
 
 def network_accuracy(

@@ -131,7 +131,8 @@ def digits_linear(
     config, rng = inputs.config, np.random.default_rng(seed)
     pixels, labels = inputs.digits.images.reshape(-1, 784), inputs.digits.labels
     split = digits.Split.draw(len(pixels), rng)
-    points = digits.signed_features(pixels, np.where(labels < 5, 1, -1), split.generator)
+    sides = np.where(labels < inputs.classes // 2, 1, -1)
+    points = digits.signed_features(pixels, sides, split.generator)
     seen, real, test = points[split.generator], points[split.pool], points[split.test]
     sizes = sorted({0, config.n_real, *config.synthetic_sizes})
     p, n, most = points.shape[1], config.n_real, sizes[-1]
@@ -160,7 +161,7 @@ def digits_linear(
 
     def by_generator() -> Iterator[Row]:
         mix = mixture(most)
-        for n_hat in (30, 100, 300, 1000, 2000):
+        for n_hat in sorted({min(own, len(seen)) for own in (30, 100, 300, 1000, 2000)}):
             generator = Gaussian.fit(seen[:n_hat])
             given = theory.given_generator(mix, mu, generator.mean, generator.covariance)
             yield {
@@ -190,7 +191,7 @@ def digits_network(inputs: Inputs, seed: int, *, verify: Verify = method.verify)
     pixels, labels = inputs.digits.images.reshape(-1, 784), inputs.digits.labels
     split = digits.Split.draw(len(pixels), rng)
     chosen = np.concatenate(
-        [split.pool[labels[split.pool] == d][:REAL_PER_DIGIT] for d in range(10)]
+        [split.pool[labels[split.pool] == d][:REAL_PER_DIGIT] for d in range(inputs.classes)]
     )
     real, seen, test = ((pixels[i], labels[i]) for i in (chosen, split.generator, split.test))
 
@@ -200,7 +201,8 @@ def digits_network(inputs: Inputs, seed: int, *, verify: Verify = method.verify)
 
     def mixed(synthetic: digits.Labelled, arm: str) -> digits.Labelled:
         images, intended = synthetic
-        observed = corrupt(intended, config.epsilon, 10, np.random.default_rng([seed, 1]))
+        noise = np.random.default_rng([seed, 1])
+        observed = corrupt(intended, config.epsilon, inputs.classes, noise)
         keep = verify(observed == intended, *VERIFIERS[arm], rng)
         return np.concatenate([real[0], images[keep]]), np.concatenate([real[1], observed[keep]])
 
@@ -212,9 +214,9 @@ def digits_network(inputs: Inputs, seed: int, *, verify: Verify = method.verify)
         "oracle": accuracy(mixed(separate, "oracle")),
         "own-data generator": accuracy(mixed(own, "oracle")),
     }
-    examples = np.stack([real[0][::REAL_PER_DIGIT], separate[0][::SYNTHETIC_PER_DIGIT]])
+    examples = np.stack([x[np.unique(y, return_index=True)[1]] for x, y in (real, separate)])
     rows = [{"arm": arm, "accuracy": score} for arm, score in scores.items()]
-    return Outcome(rows, {"examples": examples.reshape(2, 10, 28, 28)})
+    return Outcome(rows, {"examples": examples.reshape(2, -1, 28, 28)})
 
 
 def film_reviews(inputs: Inputs, seed: int, *, verify: Verify = method.verify) -> Outcome:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from transformers import DynamicCache, EncoderDecoderCache
 from transformers.modeling_outputs import BaseModelOutput
 
-PROMPT = "Generate a short movie review that has {} sentiment."
+PROMPT = "Generate a short {genre} that has {sentiment} sentiment."
 TOP_K, MAX_TOKENS, BATCH = 40, 24, 200
 
 
@@ -46,10 +46,10 @@ def corrupt(labels: NDArray, epsilon: float, classes: int, rng: np.random.Genera
 
 
 def write_reviews(
-    model: Any, tokenizer: Any, sentiment: str, count: int, rng: np.random.Generator
+    model: Any, tokenizer: Any, request: str, count: int, rng: np.random.Generator
 ) -> list[str]:
     """Top-k samples from an encoder-decoder model that is asked for a review."""
-    prompt = tokenizer(PROMPT.format(sentiment), return_tensors="pt").to(model.device)
+    prompt = tokenizer(request, return_tensors="pt").to(model.device)
     with torch.no_grad():
         encoded = model.get_encoder()(**prompt).last_hidden_state
         batches = [
@@ -78,7 +78,7 @@ def _sample(model: Any, encoded: torch.Tensor, uniforms: NDArray) -> torch.Tenso
             use_cache=True,
             **{cache_name: cache},
         )
-        logits, candidates = output.logits[:, -1].topk(TOP_K)
+        logits, candidates = output.logits[:, -1].topk(min(TOP_K, output.logits.shape[-1]))
         rank = (logits.softmax(-1).cumsum(-1)[:, :-1] < draws[alive, step, None]).sum(-1)
         tokens[alive, step] = last = candidates.gather(1, rank[:, None])[:, 0]
         going = (last != model.config.eos_token_id).nonzero()[:, 0]

@@ -8,27 +8,20 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from transformers import AutoModel, AutoModelForSeq2SeqLM
+from transformers import AutoModel, AutoModelForSeq2SeqLM, PreTrainedConfig
+from transformers.models.auto.modeling_auto import MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
 
 from trustbook.data import rated_sentences
 from trustbook.data.mnist import Digits, load_digits
+from trustbook.errors import UsageError
 from trustbook.evidence.result import ModelRecord
+from trustbook.models.catalogue import locate
 from trustbook.models.pretrained import load_pretrained
 from trustbook.notebook.experiment import Prepared
 from trustbook.papers.synthetic_data import generators, sentiment
 from trustbook.papers.synthetic_data.config import Config
 
-SMALL_WRITER = ModelRecord(
-    name="google/flan-t5-small", revision="0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab", megabytes=311
-)
-BASE_WRITER = ModelRecord(
-    name="google/flan-t5-base", revision="7bcac572ce56db69c1ea7c8af255c5d7c9672fc2", megabytes=994
-)
-ENCODER = ModelRecord(
-    name="sentence-transformers/all-MiniLM-L6-v2",
-    revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    megabytes=92,
-)
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
@@ -47,6 +40,10 @@ class Inputs(Prepared[Config]):
     digits: Digits
     sentences: pd.DataFrame
 
+    @property
+    def classes(self) -> int:
+        return int(self.digits.labels.max()) + 1
+
     @cached_property
     def reviews(self) -> Reviews:
         """Written once, when first needed. Each seed then draws its own share of them."""
@@ -59,12 +56,13 @@ class Inputs(Prepared[Config]):
         quotations = generators.phrases(texts)
         count = self.config.text_synthetic * 3 // 4  # per class: half as many again as a seed uses
         for label, word in enumerate(("negative", "positive")):
-            for text in generators.write_reviews(writer, tokenizer, word, count, rng):
+            request = generators.PROMPT.format(genre=self.config.genre, sentiment=word)
+            for text in generators.write_reviews(writer, tokenizer, request, count, rng):
                 if not generators.phrases([text]) & quotations:
                     texts.append(text)
                     labels.append(label)
 
-        encoder, tokenizer = load_pretrained(ENCODER, AutoModel, self.device)
+        encoder, tokenizer = load_pretrained(self.models[1], AutoModel, self.device)
         encoded = sentiment.encode(encoder, tokenizer, texts, self.config.tuned_layers)
         return Reviews(texts, np.array(labels), len(real), encoder, encoded)
 
@@ -75,7 +73,17 @@ def prepare(config: Config, device: torch.device) -> Inputs:
         config=config,
         device=device,
         data=(*digits.records, rated_sentences.SOURCE.record),
-        models=(BASE_WRITER if config.profile == "full" else SMALL_WRITER, ENCODER),
+        models=(_writer(config.model), locate(ENCODER)),
         digits=digits,
         sentences=rated_sentences.load_rated_sentences(),
     )
+
+
+def _writer(name: str) -> ModelRecord:
+    record = locate(name)
+    settings, _ = PreTrainedConfig.get_config_dict(record.name, revision=record.revision)
+    if (family := settings.get("model_type")) not in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES:
+        raise UsageError(
+            f"model must be an encoder-decoder such as T5 or BART, and {name} is a {family}."
+        )
+    return record
