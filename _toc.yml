@@ -58,6 +58,7 @@ parts:
     chapters:
       - file: book/glossary
       - file: book/rerunning
+      - file: book/own-data
       - file: book/sweeps
       - file: book/colab
       - file: book/researchers

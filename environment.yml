@@ -18,4 +18,4 @@ dependencies:
   - nbval>=0.11
   - pip
   - pip:
-      - --editable .[bench,book,cluster,course,full,test]
+      - --editable .[book,cluster,course,full,test,trl]

@@ -25,6 +25,7 @@ from trustbook.evidence.wording import evidence_text, reason_text
 from trustbook.notebook.chapter import REPLICATION, REPLICATION_SEED, REQUIRED_PROFILES, Chapter
 from trustbook.notebook.config import default_profile, require_profile
 from trustbook.notebook.drive import require_mounted
+from trustbook.notebook.own_data import settle
 from trustbook.papers import chapters
 
 _COLOURS = {"holds": "green", "fails": "red", "inconclusive": "yellow", "untested": "dim"}
@@ -66,9 +67,11 @@ def run(
     parameters = parameters_of(settings or [], profile)
     for chapter in selected:
         try:
-            chapter.config.resolve(**parameters)
+            _, own_data = settle(chapter, parameters)
         except UsageError as error:
             raise UsageError(f"{chapter.name}: {error}") from None
+        for line in own_data.lines if own_data else ():
+            console.print(line, soft_wrap=True)
     require_mounted(out, parameters.get("resume_dir"))
 
     from trustbook.running.execution import run_chapter

@@ -9,9 +9,11 @@ from rich.table import Table
 
 from trustbook.cli.shared import Everything, Names, console, select
 from trustbook.errors import TrustbookError
+from trustbook.notebook import own_data
 from trustbook.notebook.drive import require_mounted
+from trustbook.papers import find_chapter
 
-app = typer.Typer(no_args_is_help=True, help="List the book's data, or fetch it for offline use.")
+app = typer.Typer(no_args_is_help=True, help="List or fetch the book's data, or check your own.")
 
 
 @app.command("list")
@@ -25,6 +27,18 @@ def list_data() -> None:
     for dataset in DATASETS:
         table.add_row(*dataset.description)
     console.print(table)
+
+
+@app.command()
+def check(
+    chapter: Annotated[str, typer.Argument(help="A number, a slug or both: 2, syre, 02-syre.")],
+    path: Annotated[str, typer.Argument(help="What you would give as -p data=PATH.")],
+) -> None:
+    """Read your file or folder as a chapter would, and print what was understood."""
+    chosen = find_chapter(chapter)
+    reading = own_data.read(chosen, path)
+    for line in filter(None, [*reading.summary, own_data.adapter(chosen).USE, reading.shortfall]):
+        console.print(line, soft_wrap=True)
 
 
 @app.command()

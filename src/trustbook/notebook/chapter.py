@@ -13,6 +13,7 @@ from trustbook.notebook.config import ChapterConfig
 REQUIRED_PROFILES = ("smoke", "book")
 # A second `book` run, on seeds that played no part in choosing or wording the claims.
 REPLICATION, REPLICATION_SEED = "replication", 1000
+_MODULES_THAT_CHANGE_NO_RESULT = {"__init__", "exercises", "own_data"}
 _CELLS_THAT_CHANGE_NO_RESULT = {"setup", "exercise"}
 
 
@@ -65,7 +66,7 @@ class Chapter:
 
     def fingerprint(self) -> str:
         """A hash of the code behind this chapter's numbers."""
-        stems = {path.stem for path in self._folder.glob("*.py")} - {"__init__", "exercises"}
+        stems = {path.stem for path in self._folder.glob("*.py")} - _MODULES_THAT_CHANGE_NO_RESULT
         modules = ["trustbook.notebook.seeds", *(f"{self.package}.{stem}" for stem in stems)]
         cells = [
             "".join(cell["source"])

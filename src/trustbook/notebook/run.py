@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 import pandas as pd
+import torch
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ from trustbook.notebook.checking import check_against, strict
 from trustbook.notebook.drive import require_mounted
 from trustbook.notebook.experiment import Prepared
 from trustbook.notebook.memory import advising_on_memory
+from trustbook.notebook.own_data import settle
 from trustbook.notebook.prose import plain, say
 from trustbook.notebook.resume import SavedSeeds, resume_key
 from trustbook.notebook.seeds import Experiment, Measured, run_seeds
@@ -60,13 +62,14 @@ class Run:
         self._chapter = chapter
         _code_at_import.setdefault(chapter.name, self._code_on_disk())
         given = {name: namespace.get(name) for name in chapter.config.model_fields}
-        self.config: Any = chapter.config.resolve(**given)
+        config, self._own_data = settle(chapter, given)
+        self.config: Any = config
         require_mounted(self.config.resume_dir, self.config.result_file)
         device = choose_device("cpu" if strict() else self.config.device)
         if device.type == "cpu":
             keep_freed_memory()
         with advising_on_memory(chapter, self.config):
-            self.prepared: Prepared = self._module("inputs").prepare(self.config, device)
+            self.prepared: Prepared = self._prepare(device)
         self._claims: tuple[Claim, ...] = self._module("claims").CLAIMS
         self._finished: dict[str, _Finished] = {}
         self._variants: dict[str, tuple[ClaimResult, pd.DataFrame]] = {}
@@ -157,6 +160,8 @@ class Run:
     def verdict_table(self) -> None:
         basis = "a reconstruction" if self._chapter.reconstruction else "our own implementation"
         whose = f" Your edits: {plain(', '.join(self._edited()))}." if self._edited() else ""
+        if self._own_data:
+            whose += " This run used your data, though a row may name ours."
         say(
             f"These verdicts come from the `{self.config.profile}` profile, from seed "
             f"{self.config.seed}, and from {basis} of the method. They are about that set-up, and "
@@ -196,6 +201,14 @@ class Run:
             self.save(self.config.result_file)
         check_against(self.result(), self._chapter.published(self.config.profile))
 
+    def _prepare(self, device: torch.device) -> Prepared:
+        if not (own := self._own_data):
+            return self._module("inputs").prepare(self.config, device)
+        prepared = own.module.prepare(self.config, device, own.reading)
+        remarks = own.module.remarks(prepared) if hasattr(own.module, "remarks") else []
+        say(tables.own_data_box(own.reading.record.name, [*own.lines, *remarks]))
+        return prepared
+
     def _measure(
         self,
         experiment: Experiment,
@@ -218,7 +231,7 @@ class Run:
         return importlib.import_module(f"{self._chapter.package}.{name}")
 
     def _code_on_disk(self) -> str:
-        return fingerprint([f"{self._chapter.package}.experiments"])
+        return fingerprint(f"{self._chapter.package}.{own}" for own in ("experiments", "own_data"))
 
     def _saved(self, experiment: Experiment) -> SavedSeeds | None:
         if not self.config.resume_dir:

@@ -53,6 +53,15 @@ def verdict_box(claim: ClaimResult, label: str) -> str:
     return "\n".join(f"> {line}" for line in lines)
 
 
+def own_data_box(name: str, facts: Iterable[str]) -> str:
+    lines = [f"**Your data:** {plain(name)}", "", *(f"- {plain(fact)}" for fact in facts), ""]
+    lines.append(
+        "The numbers below are yours. The prose and the figures' labels were written for our data, "
+        "and the settings were tuned on it."
+    )
+    return "\n".join(f"> {line}" for line in lines)
+
+
 def cost_text(published: Result | None) -> str:
     if published is None:
         return "This chapter has no published run to quote a time from."

@@ -20,6 +20,7 @@ from trustbook.errors import TrustbookError
 from trustbook.evidence.result import Result
 from trustbook.notebook.chapter import Chapter
 from trustbook.notebook.memory import what_to_lower
+from trustbook.notebook.own_data import settle
 from trustbook.running.portable import portable
 
 NOTEBOOK, RESULT = "notebook.ipynb", "result.json"
@@ -58,7 +59,7 @@ def run_chapter(
     environment: Mapping[str, str] | None = None,
 ) -> Result:
     """Write `out/NN-slug/notebook.ipynb` and `result.json`, but only once every cell has run."""
-    config = chapter.config.resolve(**parameters)
+    config, _ = settle(chapter, parameters)
     injected = portable(config, parameters) | {"result_file": _PARTIAL_RESULT}
 
     folder = (out / chapter.name).resolve()

@@ -6,12 +6,14 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any
 
 from trustbook.errors import UsageError
 from trustbook.notebook.chapter import Chapter
 from trustbook.notebook.config import FILE_PARAMETERS
+from trustbook.notebook.own_data import read, settle
 from trustbook.running.portable import portable
 
 MOST_POINTS = 1000
@@ -24,7 +26,7 @@ class Point:
     Attributes:
         place: Its value on each axis, with a list written as text.
         parameters: All that its notebook is given.
-        key: A hash of the code, and of every parameter that can change a number.
+        key: A hash of the code, every parameter that can change a number, and a reader's data.
     """
 
     place: dict[str, Any]
@@ -59,16 +61,18 @@ def points_of(
     """Every combination, once, with the last axis changing fastest."""
     if both := sorted(axes.keys() & fixed.keys()):
         raise UsageError(f"{', '.join(both)} cannot be both fixed and swept.")
-    code, points = chapter.fingerprint(), dict[str, Point]()
+    code, points, read_once = chapter.fingerprint(), dict[str, Point](), cache(read)
     for values in product(*axes.values()):
         given = {**dict(zip(axes, values, strict=True)), **fixed}
         try:
-            config = chapter.config.resolve(**given)
+            config, own_data = settle(chapter, given, read_once)
         except UsageError as error:
             where = ", ".join(f"{name}={given[name]}" for name in axes)
             raise UsageError(f"{chapter.name} at {where}: {error}") from None
         parameters, typed = portable(config, given), config.parameters
-        deciding = [code, chapter.config.resolve(**parameters).parameters]
+        deciding = [code, type(config).resolve(**parameters).parameters]
+        if own_data:
+            deciding.append(own_data.reading.record.sha256)
         key = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12]
         place = {name: _scalar(typed[name]) for name in axes}
         points.setdefault(key, Point(place, parameters, key))

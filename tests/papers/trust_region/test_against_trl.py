@@ -11,7 +11,7 @@ from trustbook.models.preference_training import Recipe, training_steps
 from trustbook.models.responses import tokenise
 from trustbook.papers.trust_region.method import follow
 
-trl = pytest.importorskip("trl", reason="needs the bench extra")
+trl = pytest.importorskip("trl", reason="needs the trl extra")
 datasets = pytest.importorskip("datasets")
 
 ROWS = [

@@ -1,0 +1,40 @@
+"""This chapter on a reader's preference pairs."""
+
+from collections.abc import Sequence
+
+import torch
+
+from trustbook.alignment.own_pairs import FEWEST, read
+from trustbook.data.own.preferences import Pair
+from trustbook.data.own.reading import Reading, left_out
+from trustbook.errors import UsageError
+from trustbook.models.catalogue import locate
+from trustbook.models.tokenisers import load_tokeniser
+from trustbook.notebook.own_data import Sizes
+from trustbook.papers.con_j.config import Config
+from trustbook.papers.con_j.inputs import PROMPT_TOKENS, Inputs
+from trustbook.papers.con_j.questions import ANSWERS, Question
+
+__all__ = ["USE", "Config", "fit", "prepare", "read"]
+
+USE = "The judges are trained and tested on these pairs, in place of the film reviews."
+
+
+def fit(sizes: Sizes, pairs: Sequence[Pair]) -> None:
+    prompts = [Question(ANSWERS, p.chosen, p.rejected, p.prompt).prompt() for p in pairs]
+    tokens = load_tokeniser(locate(sizes.config.model))(prompts)["input_ids"]
+    usable = sum(len(own) <= PROMPT_TOKENS for own in tokens)
+    sizes.notes += left_out(len(pairs) - usable, f"that take over {PROMPT_TOKENS} tokens to ask")
+    if usable < FEWEST:
+        raise UsageError(f"A run needs at least {FEWEST} pairs. {sizes.notes[-1]}")
+    sizes.at_most(usable, "train_pairs", "test_pairs")
+
+
+def prepare(config: Config, device: torch.device, reading: Reading[list[Pair]]) -> Inputs:
+    return Inputs(
+        config=config,
+        device=device,
+        data=(reading.record,),
+        models=(locate(config.model),),
+        preferences=reading.content,
+    )

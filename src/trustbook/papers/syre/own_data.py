@@ -1,0 +1,31 @@
+"""This chapter on a reader's images."""
+
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+
+from trustbook.data.own.images import ImageFolder, like_mnist, read_images
+from trustbook.data.own.reading import Reading
+from trustbook.notebook.own_data import Sizes
+from trustbook.papers.syre.config import Config
+from trustbook.papers.syre.inputs import Inputs
+
+USE = "The networks learn these images, in grey at image_side pixels, in place of MNIST."
+FEWEST = 100
+
+
+def read(path: Path) -> Reading[ImageFolder]:
+    reading = read_images(path)
+    return reading.needing(FEWEST, len(reading.content.files), "images")
+
+
+def fit(sizes: Sizes, folder: ImageFolder) -> None:
+    """The splits are shares of the images, so any number suits."""
+
+
+def prepare(config: Config, device: torch.device, reading: Reading[ImageFolder]) -> Inputs:
+    digits = like_mnist(reading.content, reading.record)
+    x = F.adaptive_avg_pool2d(torch.as_tensor(digits.images), config.image_side).flatten(1)
+    y = torch.as_tensor(digits.labels)
+    return Inputs(config=config, device=device, data=digits.records, x=x.to(device), y=y.to(device))
