@@ -51,10 +51,22 @@ class Sites:
     @cached_property
     def same(self) -> Pairs:
         """Submanifold: the outputs are these sites, and o hears from each active o + δ."""
-        heard = self.cells[:, None] - OFFSETS.to(self.keys)
-        rows = self.rows_of(_keys(heard, self.shape)).where(inside(heard, self.shape), -1).flatten()
-        sources = (rows >= 0).nonzero()[:, 0]
-        return Pairs(sources, rows[sources], len(self))
+        count, padded = len(self), tuple(size + 2 for size in self.shape)  # so no offset wraps
+        keys = _keys(self.cells + 1, padded)
+        beyond_the_end = torch.cat([keys, keys.new_tensor([-1])])
+        # A column's three cells have consecutive keys, so one search finds them all.
+        lowest = keys - _keys(OFFSETS[2:15:3].to(keys), padded)[:, None]
+        places, rows = torch.searchsorted(keys, lowest), keys.new_full((27, count + 1), count)
+        for up in range(3):
+            found = beyond_the_end.take(places) == lowest + up
+            rows[2 - up : 15 : 3, :count] = places.where(found, count)
+            places = places + found
+        # The other half are these pairs, read backwards.
+        everyone = torch.arange(count, device=keys.device).expand(12, -1)
+        rows[15:].scatter_(1, rows[:12, :count].flip(0), everyone)
+        heard = rows[:, :count].T.flatten()
+        sources = (heard < count).nonzero()[:, 0]
+        return Pairs(sources, heard.take(sources), count)
 
     @cached_property
     def coarser(self) -> tuple["Sites", Pairs]:
