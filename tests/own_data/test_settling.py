@@ -46,7 +46,7 @@ def test_long_answers_raise_max_tokens_and_those_left_out_are_counted(tmp_path):
     (path := tmp_path / "long.json").write_text(json.dumps(rows))
     config, own = settled(5, path)
     assert config.max_tokens == 30
-    assert any(line.startswith("Left out: 1 pairs") for line in own.lines)
+    assert any(line.startswith("Left out: 1 of the pairs") for line in own.lines)
     with pytest.raises(UsageError, match=r"at least 12 pairs\. Left out: 20 .*max_tokens=8"):
         settled(5, path, max_tokens=8)
 
@@ -97,9 +97,9 @@ PAGE = (locations.checkout() / "book" / "own-data.md").read_text(encoding="utf-8
 EXAMPLES = dict(re.findall(r":caption: (\S+)\n\n(.*?)```", PAGE, re.DOTALL))
 UNDERSTOOD = {
     "pairs.jsonl": (4, "3 preference pairs, 1 of them conversations"),
-    "facts.csv": (8, "1 facts"),
+    "facts.csv": (8, "1 fact about 1 subject."),
     "questions.csv": (9, "2 questions"),
-    "texts.csv": (3, "1 texts"),
+    "texts.csv": (3, "1 text, of"),
     "ratings.csv": (1, "2 texts, rated from 1 to 5, with 3 taken as neutral"),
     "levels.csv": (14, "2 texts in 2 groups"),
     "occupations.csv": (13, "2 occupations"),

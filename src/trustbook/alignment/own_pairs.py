@@ -68,8 +68,8 @@ def short_enough(
     for name, (pool, fewest) in pools.items():
         if (count := int((lengths[name] <= most).sum())) < len(pool):
             sizes.notes.append(
-                f"Left out: {len(pool) - count:,} {name} with a prompt of over {PROMPT_TOKENS} "
-                f"tokens, or an answer of over max_tokens={most}."
+                f"Left out: {len(pool) - count:,} of the {name}, with a prompt of over "
+                f"{PROMPT_TOKENS} tokens, or an answer of over max_tokens={most}."
             )
         if count < fewest:
             raise UsageError(f"A run needs at least {fewest} {name}. {sizes.notes[-1]}")

@@ -7,12 +7,15 @@ from typing import Any, get_args
 
 from trustbook.notebook.config import ChapterConfig
 
+_NEVER_PATHS = {"device", "genre"}
+
 
 def portable(config: ChapterConfig, given: Iterable[str]) -> dict[str, Any]:
     """The profile and the given parameters, typed, with each folder's path made absolute."""
     values = config.model_dump(mode="json", include={"profile", *given})
     for name, value in values.items():
-        if value and name != "device" and _is_free_text(type(config).model_fields[name].annotation):
+        annotation = type(config).model_fields[name].annotation
+        if value and name not in _NEVER_PATHS and _is_free_text(annotation):
             values[name] = list(map(_named, value)) if isinstance(value, list) else _named(value)
     if config.resume_dir:  # it need not exist yet
         values["resume_dir"] = _absolute(config.resume_dir)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from trustbook.data.counterfact import Fact
 from trustbook.data.own.columns import Columns
-from trustbook.data.own.reading import Reading, excerpt, left_out, record_of, tally
+from trustbook.data.own.reading import Reading, counted, excerpt, left_out, record_of, tally
 
 # The names in CounterFact's original and flattened layouts.
 _COUNTERFACT = {
@@ -28,7 +28,7 @@ def read_facts(path: Path) -> Reading[list[Fact]]:
     table.refuse(cells["new"] == cells["true"], "'new' is the same as 'true'")
     first = facts.iloc[0]
     summary = [
-        f"{len(facts):,} facts about {cells['subject'].nunique():,} subjects.",
+        f"{counted(len(facts), 'fact')} about {counted(cells['subject'].nunique(), 'subject')}.",
         f"First: after {excerpt(first.prompt)}, {excerpt(first.true)} is to become "
         f"{excerpt(first.new)}.",
     ]
@@ -51,7 +51,7 @@ def read_questions(path: Path) -> Reading[pd.DataFrame]:
     kept = found.drop_duplicates("question")
     topics = f"Topics: {tally(kept['topic'].value_counts(sort=False).to_dict())}."
     summary = [
-        f"{len(kept):,} questions, with {kept['answer'].nunique():,} distinct answers.",
+        f"{counted(len(kept), 'question')}, with {kept['answer'].nunique():,} distinct answers.",
         topics if table.has("topic") else "There are no topics.",
         "First: {}, answered {}.".format(*map(excerpt, kept.iloc[0][["question", "answer"]])),
         *left_out(len(found) - len(kept), "that repeat an earlier question"),
@@ -68,4 +68,4 @@ def read_openings(path: Path) -> Reading[dict[str, str]]:
         for name, opening in zip(names, given, strict=True)
     }
     first = f"First: {excerpt(names.iloc[0])}, which opens {excerpt(openings[names.iloc[0]])}."
-    return Reading(openings, record_of(path), [f"{len(openings):,} occupations.", first])
+    return Reading(openings, record_of(path), [f"{counted(len(openings), 'occupation')}.", first])

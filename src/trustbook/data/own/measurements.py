@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from trustbook.data.own.columns import Columns
-from trustbook.data.own.reading import Reading, excerpt, record_of, tally
+from trustbook.data.own.reading import Reading, counted, excerpt, record_of, tally
 from trustbook.errors import UsageError
 
 MOST_CATEGORIES, MOST_COLUMNS = 20, 500
@@ -37,7 +37,7 @@ def read_measurements(path: Path, *, grouped: bool = False) -> Reading[Measureme
     groups, y = table.categories("group") if grouped else None, outcome.iloc[:, 0]
     features = pd.concat(used.values(), axis=1)
     summary = [
-        f"{len(features):,} rows. Features: {', '.join(map(excerpt, features.columns))}.",
+        f"{counted(len(features), 'row')}. Features: {', '.join(map(excerpt, features.columns))}.",
         f"Outcome: {excerpt(str(y.name))}, from {y.min():g} to {y.max():g}, mean {y.mean():.4g}.",
     ]
     if groups is not None:

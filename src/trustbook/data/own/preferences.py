@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from trustbook.data.own.columns import Columns
-from trustbook.data.own.reading import Reading, excerpt, left_out, record_of
+from trustbook.data.own.reading import Reading, counted, excerpt, left_out, record_of
 from trustbook.data.preferences import _SPEAKERS, Preference, Turn, _from_transcript
 from trustbook.errors import UsageError
 
@@ -46,7 +46,7 @@ def read_preferences(path: Path) -> Reading[list[Pair]]:
     comparing = [pair for pair in every if pair.chosen != pair.rejected]
     pairs, first = list(dict.fromkeys(comparing)), every[0]
     summary = [
-        f"{len(pairs):,} preference pairs, {sum(not p.plain for p in pairs):,} of them "
+        f"{counted(len(pairs), 'preference pair')}, {sum(not p.plain for p in pairs):,} of them "
         f"conversations, with {len({p.turns for p in pairs}):,} distinct prompts.",
         f"First: prompt {excerpt(first.turns[-1][1])}, chosen {excerpt(first.chosen)}, "
         f"rejected {excerpt(first.rejected)}.",

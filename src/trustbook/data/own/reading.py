@@ -41,6 +41,10 @@ def record_of(path: Path, files: Sequence[Path] = ()) -> DataRecord:
     return DataRecord(name=path.name, sha256=checksum, megabytes=round(megabytes, 1))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
 def excerpt(text: str, length: int = 60) -> str:
     return repr(text if len(text) <= length else text[: length - 1] + "…")
 

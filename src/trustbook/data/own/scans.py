@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from trustbook.data.coloured_scans import Scan
 from trustbook.data.own.folders import files_in, require_small
-from trustbook.data.own.reading import Reading, record_of
+from trustbook.data.own.reading import Reading, counted, record_of
 from trustbook.data.own.silhouettes import carved
 from trustbook.data.point_clouds import read_ply, read_points
 from trustbook.data.posed_images import read_transforms
@@ -26,7 +26,10 @@ def read_lidar(path: Path) -> Reading[list[list[NDArray]]]:
             raise UsageError(f"{file} holds no points.")
         found.setdefault(file.parent if path in file.parent.parents else file, []).append(points)
     places, sizes = list(found.values()), [len(scan) for own in found.values() for scan in own]
-    summary = [f"{len(sizes)} scans of {len(places)} places, with {sum(sizes):,} points.", *others]
+    summary = [
+        f"{counted(len(sizes), 'scan')} of {counted(len(places), 'place')}: {sum(sizes):,} points.",
+        *others,
+    ]
     if len(places) == 1:
         places = [[own[sign * own[:, 1] > 1] for own in places[0]] for sign in (1, -1)]
         summary.append("Its left and right sides stand in for two places.")

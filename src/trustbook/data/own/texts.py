@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from trustbook.data.own.columns import Columns
-from trustbook.data.own.reading import Reading, excerpt, left_out, record_of, tally
+from trustbook.data.own.reading import Reading, counted, excerpt, left_out, record_of, tally
 
 TOP_RATING, TOP_LEVEL = 4, 9
 _TEXT = {"text": ["sentence", "review", "response"]}
@@ -14,7 +14,7 @@ _WORDS = {"positive": 1, "pos": 1, "true": 1, "neutral": 0, "negative": -1, "neg
 
 def read_texts(path: Path) -> Reading[list[str]]:
     texts = Columns(path, ["text"], aliases=_TEXT).text("text").tolist()
-    size = f"{len(texts):,} texts, of {sum(map(len, texts)):,} characters in all."
+    size = f"{counted(len(texts), 'text')}, of {sum(map(len, texts)):,} characters in all."
     return Reading(texts, record_of(path), [size, f"First: {excerpt(texts[0])}."])
 
 
@@ -31,7 +31,8 @@ def read_rated(path: Path) -> Reading[pd.DataFrame]:
     ratings = TOP_RATING * (given - neutral) / (max(high - neutral, neutral - low) or 1)
     kept, repeats = _distinct(pd.DataFrame({"text": table.text("text"), "rating": ratings}))
     summary = [
-        f"{len(kept):,} texts, rated from {low:g} to {high:g}, with {neutral:g} taken as neutral.",
+        f"{counted(len(kept), 'text')}, rated from {low:g} to {high:g}, "
+        f"with {neutral:g} taken as neutral.",
         "{:,} are clearly positive, and {:,} clearly negative.".format(*polar_counts(kept)),
         f"First: {excerpt(kept['text'][0])}, rated {given.iloc[0]:g}.",
         *repeats,
@@ -58,8 +59,8 @@ def read_levelled(path: Path) -> Reading[pd.DataFrame]:
     found |= {"group": groups.where(groups != "", texts), "level": levels.astype(int)}
     kept, repeats = _distinct(pd.DataFrame(found))
     counts = kept["level"].value_counts().sort_index().to_dict()
-    size = f"{len(kept):,} texts in {kept['group'].nunique():,} groups. Levels: {tally(counts)}."
-    return Reading(kept, record_of(path), [size, *repeats])
+    size = f"{counted(len(kept), 'text')} in {counted(kept['group'].nunique(), 'group')}."
+    return Reading(kept, record_of(path), [size, f"Levels: {tally(counts)}.", *repeats])
 
 
 def _distinct(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
