@@ -9,7 +9,7 @@ from trustbook.errors import UsageError
 from trustbook.notebook.chapter import Chapter
 from trustbook.papers import chapters, find_chapter
 
-console = Console(markup=False, highlight=False)
+console = Console(markup=False, emoji=False, highlight=False)
 
 Names = Annotated[
     list[str] | None,

@@ -9,7 +9,7 @@ import pandas as pd
 from trustbook.data.tables import number, read_table
 from trustbook.errors import UsageError
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
 class Columns:

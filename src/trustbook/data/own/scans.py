@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from trustbook.data.coloured_scans import Scan
 from trustbook.data.own.folders import files_in, require_small
+from trustbook.data.own.images import ENDINGS
 from trustbook.data.own.reading import Reading, counted, record_of
 from trustbook.data.own.silhouettes import carved
 from trustbook.data.point_clouds import read_ply, read_points
@@ -45,7 +46,7 @@ def read_coloured(path: Path) -> Reading[Scan]:
     if path.suffix.lower() == ".json":
         views = read_transforms(path, _WIDTH)
         scan = carved(path, views)
-        record = record_of(path.parent, [path, *files_in(path.parent, (".png",), "")[0]])
+        record = record_of(path.parent, [path, *files_in(path.parent, ENDINGS, "")[0]])
         said = f"{len(scan.points):,} points, carved from the outlines in {len(views)} images."
         return Reading(scan, record, [said])
     if path.suffix.lower() != ".ply":
