@@ -102,6 +102,11 @@ def test_every_figure_has_alt_text_and_published_numbers(chapter, notebook):
     assert all(figures.values())
 
 
+def test_the_experiments_to_run_side_by_side_exist(chapter, notebook):
+    code = "".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    assert set(chapter.side_by_side) <= set(re.findall(r"experiments\.(\w+)", code))
+
+
 def test_its_published_results_are_the_default_runs(chapter):
     for profile in ("smoke", "book"):
         result = chapter.published(profile)

@@ -25,6 +25,7 @@ class Chapter:
         paper: The paper's own title.
         reconstruction: True when we could not check our method against the authors' code.
         memory_parameters: What a reader should lower when memory runs out.
+        side_by_side: The experiments that are quicker with one seed on each of a CPU's cores.
     """
 
     number: int
@@ -35,6 +36,7 @@ class Chapter:
     arxiv: str
     reconstruction: bool
     memory_parameters: tuple[str, ...]
+    side_by_side: tuple[str, ...] = ()
     venue: str = "ICLR 2025"
 
     @property

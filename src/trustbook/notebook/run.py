@@ -21,7 +21,7 @@ from trustbook.evidence.environment import describe_environment, peak_memory_mb
 from trustbook.evidence.fingerprint import fingerprint
 from trustbook.evidence.result import ClaimResult, Result
 from trustbook.models.devices import choose_device
-from trustbook.notebook import methods, tables
+from trustbook.notebook import methods, side_by_side, tables
 from trustbook.notebook.allocator import keep_freed_memory
 from trustbook.notebook.chapter import Chapter
 from trustbook.notebook.checking import check_against, strict
@@ -74,7 +74,7 @@ class Run:
         self._finished: dict[str, _Finished] = {}
         self._variants: dict[str, tuple[ClaimResult, pd.DataFrame]] = {}
         self._figures: dict[str, dict[str, Series]] = {}
-        self._seconds = time.perf_counter() - started
+        self._seconds, self._extra_memory_mb = time.perf_counter() - started, 0.0
 
     def cost(self) -> None:
         """Show what the published run took."""
@@ -184,7 +184,7 @@ class Run:
             models=list(self.prepared.models),
             seconds=round(self._seconds, 1),
             reused_seeds=sum(done.measured.reused for done in self._finished.values()),
-            peak_memory_mb=round(peak_memory_mb()),
+            peak_memory_mb=round(peak_memory_mb() + self._extra_memory_mb),
             claims=self._verdicts(),
             rows={name: frame.to_dict("records") for name, frame in rows.items()},
             figures=self._figure_numbers(lambda series: series.values),
@@ -216,10 +216,15 @@ class Run:
         method: Mapping[str, Any],
         saved: SavedSeeds | None = None,
     ) -> Measured:
-        started = time.perf_counter()
+        started, listed = time.perf_counter(), experiment.__name__ in self._chapter.side_by_side
+        if listed and len(seeds) > 1 and side_by_side.suits(self.prepared):
+            pending = [seed for seed in seeds if not (saved and saved.load(seed))]
+            experiment = side_by_side.SideBySide(experiment, pending)
         with advising_on_memory(self._chapter, self.config), stages_beside(saved):
             measured = run_seeds(experiment, self.prepared, seeds, method, saved)
         self._seconds += time.perf_counter() - started
+        if isinstance(experiment, side_by_side.SideBySide):
+            self._extra_memory_mb = max(self._extra_memory_mb, experiment.extra_memory_mb)
         return measured
 
     def _forget(self, name: str) -> None:

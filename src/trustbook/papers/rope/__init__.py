@@ -17,4 +17,5 @@ CHAPTER = Chapter(
     arxiv="2410.06205",
     reconstruction=True,
     memory_parameters=("batch", "context"),
+    side_by_side=("from_scratch", "duel"),
 )

@@ -1,0 +1,86 @@
+"""Several seeds at once, on one thread each. Small tensors make poor use of a second thread."""
+
+import ctypes
+import multiprocessing
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import torch
+
+from trustbook.evidence.environment import peak_memory_mb
+from trustbook.notebook.experiment import Outcome, Prepared
+from trustbook.notebook.seeds import Experiment
+
+# Each seed needs its own memory, and a larger machine would often have too few seeds to fill it.
+MOST_THREADS = 4
+_PR_SET_PDEATHSIG = 1  # from prctl.h
+
+
+def suits(prepared: Prepared) -> bool:
+    """Forking is safe only on Linux, and only while PyTorch has no GPU to look after."""
+    return (
+        sys.platform == "linux"
+        and prepared.device.type == "cpu"
+        and not torch.cuda.is_available()
+        and prepared.config.profile != "full"
+        and 1 < torch.get_num_threads() <= MOST_THREADS
+    )
+
+
+class SideBySide:
+    """An experiment that, asked for one seed, also runs the next few in copies of this process.
+
+    A seed always gets one thread, so its numbers do not depend on which others were still to run.
+
+    Attributes:
+        extra_memory_mb: The most that the copies held, counting what they share with this process.
+    """
+
+    def __init__(self, experiment: Experiment, pending: Sequence[int]) -> None:
+        self.__name__, self.extra_memory_mb = experiment.__name__, 0.0
+        self._experiment, self._pending = experiment, pending
+        self._ready: dict[int, Outcome] = {}
+
+    def __call__(self, prepared: Prepared, seed: int, **method: Any) -> Outcome:
+        if seed in self._ready:
+            return self._ready.pop(seed)
+        work, threads = partial(self._experiment, prepared, **method), torch.get_num_threads()
+        later = [other for other in self._pending if other > seed and other not in self._ready]
+        with ExitStack() as stack:
+            stack.callback(torch.set_num_threads, threads)
+            torch.set_num_threads(1)  # which a fork needs, too: OpenMP's threads do not survive it
+            pipes = {s: stack.enter_context(_forked(work, s)) for s in later[: threads - 1]}
+            outcome, held = work(seed), 0.0
+            for other, pipe in pipes.items():
+                # A seed that failed there is run again here, where its error can be seen.
+                with suppress(EOFError, OSError):
+                    self._ready[other], memory = pipe.recv()
+                    held += memory
+        self.extra_memory_mb = max(self.extra_memory_mb, held)
+        return outcome
+
+
+@contextmanager
+def _forked(work: Callable[[int], Outcome], seed: int) -> Iterator[Any]:
+    """The pipe on which the outcome will come. The copy outlives neither this block nor us."""
+
+    def in_the_copy() -> None:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.Signals["SIGKILL"])
+        with suppress(BaseException):
+            sending.send((work(seed), peak_memory_mb()))
+
+    context: Any = multiprocessing.get_context("fork")
+    receiving, sending = context.Pipe(duplex=False)
+    process = context.Process(target=in_the_copy)
+    with receiving:
+        with sending:
+            process.start()
+        try:
+            yield receiving
+        finally:
+            process.kill()
+            process.join()
