@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 import pytest
 import torch
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from trustbook.notebook import side_by_side
 from trustbook.notebook.experiment import Outcome
@@ -52,6 +53,15 @@ def test_the_rows_are_those_of_one_thread_in_order(threads, here):
     assert found.rows.drop(columns="process").equals(serial.rows.drop(columns="process"))
     assert found.rows["seed"][found.rows["process"] == os.getpid()].tolist() == here
     assert found.exhibits == {"seed": 3}
+
+
+def test_the_other_libraries_keep_to_one_thread_too():
+    def pools(prepared, seed):
+        return Outcome([{"most": max(pool["num_threads"] for pool in threadpool_info())}])
+
+    with threadpool_limits(2):
+        assert measured(pools, range(2)).rows["most"].tolist() == [1, 1]
+        assert pools(None, 0).rows == [{"most": 2}]
 
 
 def test_only_pending_seeds_are_run_and_their_memory_is_counted(tmp_path):

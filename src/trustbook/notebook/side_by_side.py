@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from trustbook.evidence.environment import peak_memory_mb
 from trustbook.notebook.experiment import Outcome, Prepared
@@ -53,6 +54,7 @@ class SideBySide:
         with ExitStack() as stack:
             stack.callback(torch.set_num_threads, threads)
             torch.set_num_threads(1)  # which a fork needs, too: OpenMP's threads do not survive it
+            stack.enter_context(threadpool_limits(1))  # NumPy's and scikit-learn's own
             pipes = {s: stack.enter_context(_forked(work, s)) for s in later[: threads - 1]}
             outcome, held = work(seed), 0.0
             for other, pipe in pipes.items():

@@ -68,10 +68,15 @@ def cost_text(published: Result | None) -> str:
     hardware = published.environment["hardware"]
     data = sum(record.megabytes for record in published.data)
     models = sum(record.megabytes for record in published.models)
-    downloads = f"{data:.0f} MB of data" + (f" and {models:.0f} MB of models" if models else "")
+    sizes = {"data": data, "models": models}
+    downloads = " and ".join(
+        f"{'under 1' if size < 1 else round(size)} MB of {kind}"
+        for kind, size in sizes.items()
+        if size
+    )
     return (
         f"**Cost.** The published `{published.profile}` run took {published.seconds / 60:.1f} "
         f"minutes and {published.peak_memory_mb / 1000:.1f} GB of memory on {hardware['threads']} "
         f"threads of {plain(hardware['processor'])} (stored measurement). "
-        f"A first run downloads {downloads}."
+        f"A first run downloads {downloads or 'nothing'}."
     )
