@@ -16,6 +16,7 @@ CPU = torch.device("cpu")
 _FOLLOW_FIRST = {"copy_", "view_as", "expand_as", "reshape_as", "new_tensor", "tensor_split"}
 _FOLLOW_FIRST |= {"tensor", "as_tensor", "__deepcopy__"}
 _INDEXING = {"__getitem__", "__setitem__", "index_put", "index_put_"}
+_NOT_ON_MPS = {"take"}  # those that have caught us out
 _UNCHECKED = {"_has_compatible_shallow_copy_type", "__set__", "backward"}
 
 
@@ -57,6 +58,7 @@ class PretendGPU(TorchFunctionMode):
         first = bool(args) and _on_gpu(args[0])
         if name in ("numpy", "__array__"):
             self._refuse(first, "NumPy reads a tensor on the GPU")
+        self._refuse(first and self.device.type == "mps" and name in _NOT_ON_MPS, "no kernel")
         if name in _FOLLOW_FIRST:
             return first
         if name in _INDEXING:

@@ -20,6 +20,7 @@ STAYS_OFF_MPS = "10-certified-unlearning"
         ("cuda", lambda x: (2 * x).numpy(), "NumPy reads"),
         ("cuda", lambda x: x.normal_(generator=torch.Generator()), "CPU generator"),
         ("mps", lambda x: x.double(), "float64"),
+        ("mps", lambda x: x.take(x.long()), "no kernel"),
     ],
 )
 def test_the_pretend_gpu_notices_each_slip(pretend_gpu, kind, slip, fault):

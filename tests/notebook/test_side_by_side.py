@@ -46,13 +46,19 @@ def measured(experiment, seeds, **method):
 @pytest.mark.parametrize(("threads", "here"), [(2, [3, 5, 7]), (3, [3, 6])])
 def test_the_rows_are_those_of_one_thread_in_order(threads, here):
     torch.set_num_threads(1)
-    serial = run_seeds(train, None, range(3, 8), {"scale": 2})
+    serial = run_seeds(train, None, range(3, 9), {"scale": 2})
     torch.set_num_threads(threads)
-    found = measured(train, range(3, 8), scale=2)
+    found = measured(train, range(3, 9), scale=2)
     torch.set_num_threads(2)
     assert found.rows.drop(columns="process").equals(serial.rows.drop(columns="process"))
     assert found.rows["seed"][found.rows["process"] == os.getpid()].tolist() == here
     assert found.exhibits == {"seed": 3}
+
+
+@pytest.mark.parametrize(("done", "threads"), [((), [1, 1, 2]), ((0,), [1, 2]), ((0, 1), [2])])
+def test_a_last_seed_without_company_gets_every_thread_whatever_was_done(done, threads):
+    experiment = SideBySide(train, range(3), done)
+    assert [experiment(None, seed).rows[0]["threads"] for seed in range(len(done), 3)] == threads
 
 
 def test_the_other_libraries_keep_to_one_thread_too():
@@ -69,7 +75,7 @@ def test_only_pending_seeds_are_run_and_their_memory_is_counted(tmp_path):
         (tmp_path / str(seed)).touch(exist_ok=False)
         return train(prepared, seed)
 
-    experiment = SideBySide(leave_a_mark, [0, 2])
+    experiment = SideBySide(leave_a_mark, range(4), done=[1, 3])
     assert [experiment(None, seed).exhibits["seed"] for seed in (0, 2)] == [0, 2]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["0", "2"]
     assert experiment.extra_memory_mb > 10

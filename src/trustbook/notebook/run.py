@@ -218,8 +218,8 @@ class Run:
     ) -> Measured:
         started, listed = time.perf_counter(), experiment.__name__ in self._chapter.side_by_side
         if listed and len(seeds) > 1 and side_by_side.suits(self.prepared):
-            pending = [seed for seed in seeds if not (saved and saved.load(seed))]
-            experiment = side_by_side.SideBySide(experiment, pending)
+            done = [seed for seed in seeds if saved and saved.load(seed)]
+            experiment = side_by_side.SideBySide(experiment, seeds, done)
         with advising_on_memory(self._chapter, self.config), stages_beside(saved):
             measured = run_seeds(experiment, self.prepared, seeds, method, saved)
         self._seconds += time.perf_counter() - started

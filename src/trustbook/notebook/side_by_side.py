@@ -4,7 +4,7 @@ import ctypes
 import multiprocessing
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -35,21 +35,27 @@ def suits(prepared: Prepared) -> bool:
 class SideBySide:
     """An experiment that, asked for one seed, also runs the next few in copies of this process.
 
-    A seed always gets one thread, so its numbers do not depend on which others were still to run.
+    Each gets one thread, except for a last seed that would have no company. That goes by `seeds`,
+    and not by which are `done`, so that a resumed run gives the same numbers.
 
     Attributes:
         extra_memory_mb: The most that the copies held, counting what they share with this process.
     """
 
-    def __init__(self, experiment: Experiment, pending: Sequence[int]) -> None:
+    def __init__(
+        self, experiment: Experiment, seeds: Sequence[int], done: Collection[int] = ()
+    ) -> None:
         self.__name__, self.extra_memory_mb = experiment.__name__, 0.0
-        self._experiment, self._pending = experiment, pending
+        together = seeds[:-1] if len(seeds) % torch.get_num_threads() == 1 else seeds
+        self._experiment, self._pending = experiment, [s for s in together if s not in done]
         self._ready: dict[int, Outcome] = {}
 
     def __call__(self, prepared: Prepared, seed: int, **method: Any) -> Outcome:
         if seed in self._ready:
             return self._ready.pop(seed)
         work, threads = partial(self._experiment, prepared, **method), torch.get_num_threads()
+        if seed not in self._pending:
+            return work(seed)
         later = [other for other in self._pending if other > seed and other not in self._ready]
         with ExitStack() as stack:
             stack.callback(torch.set_num_threads, threads)
