@@ -20,7 +20,7 @@ from trustbook.papers.con_j.scaffold import Judgment, Scaffold
 from trustbook.papers.con_j.training import Workshop
 
 CPU = torch.device("cpu")
-PROMPTS = [(3, 4, 5, 6, 7), (8, 9)]
+PROMPTS = [(3, 4, 5, 6, 7), (8, 9), (7, 3)]
 
 
 @given(st.lists(st.sampled_from([1, 2, None]), max_size=12), st.sampled_from([1, 2]))
@@ -81,6 +81,30 @@ def test_greedy_writing_takes_the_likeliest_token_each_time(judge):
     assert judge.conclude(said) == said
 
 
+def test_what_writing_leaves_behind_changes_no_later_text_or_score(judge):
+    judge.write(PROMPTS[::-1], 2, 1.0, torch.Generator().manual_seed(1))
+    again = judge.write(PROMPTS, 3, 1.0, torch.Generator().manual_seed(0))
+    fresh = WritingJudge(Backbone(judge.network, judge.scaffold), 2)
+    flat = [judgment for own in again for judgment in own]
+    torch.testing.assert_close(judge(flat), fresh(flat))
+    assert fresh.write(PROMPTS, 3, 1.0, torch.Generator().manual_seed(0)) == again
+
+
+def test_gradients_equal_those_of_the_librarys_own_forward_pass(judge):
+    judgments = [Judgment(prompt, (5, 6), 1) for prompt in PROMPTS]
+    theirs = (by_transformers(judge, judgment) for judgment in judgments)
+    expected = sum(words[range(2), (5, 6)].sum() + verdict[0] for words, verdict in theirs)
+    trained = [p for p in judge.parameters() if p.requires_grad]
+    both = (torch.autograd.grad(total, trained) for total in (judge(judgments).sum(), expected))
+    torch.testing.assert_close(*both, atol=1e-3, rtol=1e-3)
+
+
+def test_a_judge_without_a_rationale_gives_the_likelier_verdict(judge):
+    bare = WritingJudge(Backbone(judge.network, judge.scaffold), 0)
+    for judgment in bare.decide(PROMPTS):
+        assert judgment.tokens == (by_transformers(bare, judgment)[1].argmax() + 1,)
+
+
 def test_samples_come_with_the_probability_that_they_are_scored_with(judge):
     for own in judge.write(PROMPTS, 3000, 1.0, torch.Generator().manual_seed(0)):
         ((commonest, count),) = Counter(own).most_common(1)
@@ -90,7 +114,7 @@ def test_samples_come_with_the_probability_that_they_are_scored_with(judge):
 
 def test_a_diverged_judge_gives_no_verdict(judge):
     judge.network.decoder.block[-1].layer[2].layer_norm.weight.data.fill_(torch.nan)
-    assert [judgment.verdict for judgment in judge.decide(PROMPTS)] == [0, 0]
+    assert [judgment.verdict for judgment in judge.decide(PROMPTS)] == [0, 0, 0]
 
 
 def test_marks_and_labels_do_what_they_say():

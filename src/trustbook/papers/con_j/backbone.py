@@ -34,13 +34,14 @@ class Backbone:
     def __init__(self, network: Any, scaffold: Scaffold) -> None:
         self.network, self.scaffold = network, scaffold
         blocks = network.decoder.block
-        self.depth = len(blocks)
-        self._frozen = sum(not any(p.requires_grad for p in b.parameters()) for b in blocks)
+        frozen = sum(not any(p.requires_grad for p in b.parameters()) for b in blocks)
+        self.trunk, self.top = range(frozen), range(frozen, len(blocks))
         self._readings: dict[Tokens, Tensor] = {}
-        self._trunk: dict[tuple[Tokens, Tokens], Tensor] = {}
+        self._openings: dict[Tokens, tuple[Tensor, Tensor]] = {}
+        self._trunk_states: dict[tuple[Tokens, Tokens], Tensor] = {}
 
     def read(self, network: Any, prompts: Sequence[Tokens], keep: bool = True) -> list[Tensor]:
-        known = self._readings if self._frozen and keep else {}
+        known = self._readings if self.trunk and keep else {}
         missing = sorted({prompt for prompt in prompts if prompt not in known}, key=len)
         for start in range(0, len(missing), _CHUNK):
             chunk = missing[start : start + _CHUNK]
@@ -53,19 +54,34 @@ class Backbone:
         """(texts, kept, width), for each prompt and decoder input. Inputs are of one length."""
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         readings = self.read(network, [prompt for prompt, _ in places])
-        top = t5.Decoder.over(network, range(self._frozen, self.depth), readings)
+        top = t5.Decoder.over(network, self.top, readings)
         hidden = top(self._below_top(network, list(places)), keep=keep)
         return t5.final_states(network, hidden)[[places[text] for text in texts]]
 
-    def _below_top(self, network: Any, texts: Sequence[tuple[Tokens, Tokens]]) -> Tensor:
-        def embedded(chosen: Sequence[tuple[Tokens, Tokens]]) -> Tensor:
-            ids = torch.tensor([tokens for _, tokens in chosen], device=network.device)
-            return network.decoder.embed_tokens(ids)
+    def opened(
+        self, trunk: t5.Decoder, prompts: Sequence[Tokens], keep: bool
+    ) -> tuple[Tensor, t5.Past]:
+        """What the trunk makes of the words with which every rationale begins."""
+        if all(prompt in self._openings for prompt in prompts):
+            states, pasts = zip(*(self._openings[prompt] for prompt in prompts), strict=True)
+            return torch.stack(states), dict(enumerate(torch.stack(pasts, dim=2)))
+        past: t5.Past = {}
+        hidden = trunk(t5.embed(trunk.network, [self.scaffold.opening] * len(prompts)), past)
+        if self.trunk and keep:
+            each = zip(hidden, torch.stack(list(past.values())).unbind(dim=2), strict=True)
+            self._openings.update(zip(prompts, each, strict=True))
+        return hidden, past
 
-        if not self._frozen:
-            return embedded(texts)
-        if missing := [text for text in texts if text not in self._trunk]:
-            readings = self.read(network, [prompt for prompt, _ in missing])
-            trunk = t5.Decoder.over(network, range(self._frozen), readings)
-            self._trunk.update(zip(missing, trunk(embedded(missing)), strict=True))
-        return torch.stack([self._trunk[text] for text in texts])
+    def remember(self, texts: Sequence[tuple[Tokens, Tokens]], states: Tensor) -> None:
+        """What left the trunk as these texts were written, to spare it when they are scored."""
+        if self.trunk:
+            self._trunk_states.update(zip(texts, states, strict=True))
+
+    def _below_top(self, network: Any, texts: Sequence[tuple[Tokens, Tokens]]) -> Tensor:
+        if not self.trunk:
+            return t5.embed(network, [tokens for _, tokens in texts])
+        if missing := [text for text in texts if text not in self._trunk_states]:
+            prompts, given = zip(*missing, strict=True)
+            trunk = t5.Decoder.over(network, self.trunk, self.read(network, prompts))
+            self.remember(missing, trunk(t5.embed(network, given)))
+        return torch.stack([self._trunk_states[text] for text in texts])

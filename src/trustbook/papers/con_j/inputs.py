@@ -17,6 +17,7 @@ from trustbook.data.short_reviews import load_short_reviews
 from trustbook.errors import UsageError
 from trustbook.models.activations import fuse_activations
 from trustbook.models.catalogue import locate
+from trustbook.models.cpu_kernels import use_sigmoid_gelu
 from trustbook.models.pretrained import load_pretrained
 from trustbook.notebook.experiment import Prepared
 from trustbook.papers.con_j import questions
@@ -41,6 +42,7 @@ class Inputs(Prepared[Config]):
             raise UsageError(f"The judge must be a T5 model, and {record.name} is a {kind}.")
         network, tokenizer = load_pretrained(record, AutoModelForSeq2SeqLM, self.device)
         fuse_activations(network)
+        use_sigmoid_gelu(network)
         if self.config.tuning == "top":
             freeze_trunk(network, self.config.tuned_blocks)
         return network, tokenizer

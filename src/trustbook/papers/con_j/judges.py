@@ -11,9 +11,9 @@ from trustbook.models.copies import trainable_copy
 from trustbook.models.preference_training import score_all
 from trustbook.models.responses import Tokens
 from trustbook.models.sampling import gumbel_noise
-from trustbook.papers.con_j import t5
 from trustbook.papers.con_j.backbone import Backbone
 from trustbook.papers.con_j.scaffold import Judgment
+from trustbook.papers.con_j.writing import Writing
 
 TOP_K = 50
 _PROMPT_TOKENS_AT_ONCE = 6000
@@ -58,7 +58,7 @@ class ScalarJudge(Judge):
 
 
 class WritingJudge(Judge):
-    """With `length` = 0 it gives a verdict and no rationale."""
+    """With `length` = 0 it writes nothing, and only decides."""
 
     def __init__(self, backbone: Backbone, length: int) -> None:
         super().__init__(backbone)
@@ -72,7 +72,8 @@ class WritingJudge(Judge):
         found = [_log_probs(self._verdict_logits(states[:, -1:]), tokens[:, -1:] - 1)]
         if self.length:
             columns = torch.searchsorted(vocabulary, tokens[:, :-1].contiguous())
-            found.insert(0, _log_probs(states[:, :-1] @ self._words().T, columns))
+            # A slice would be multiplied one judgment at a time.
+            found.insert(0, _log_probs(states[:, :-1].contiguous() @ self._words().T, columns))
         return torch.cat(found, dim=1)
 
     def forward(self, judgments: Sequence[Judgment]) -> Tensor:
@@ -80,6 +81,8 @@ class WritingJudge(Judge):
 
     def decide(self, prompts: Sequence[Tokens]) -> list[Judgment]:
         """Greedily."""
+        if not self.length:
+            return self.conclude([Judgment(prompt, (), 1) for prompt in prompts])
         return [own[0] for own in self.write(prompts)]
 
     def conclude(self, judgments: Sequence[Judgment]) -> list[Judgment]:
@@ -99,26 +102,23 @@ class WritingJudge(Judge):
     ) -> list[list[Judgment]]:
         """`count` judgments for each prompt. `keep` says that the prompts will come up again."""
         size = max(1, _PROMPT_TOKENS_AT_ONCE // max(map(len, prompts)))
-        written: list[list[list[int]]] = []
+        written: list[Judgment] = []
         for start in range(0, len(prompts), size):
-            readings = self.backbone.read(self.network, prompts[start : start + size], keep)
-            decoder = t5.Decoder.over(self.network, range(self.backbone.depth), readings)
-            written += self._decode(decoder, count, temperature, generator).tolist()
-        return [
-            [Judgment(prompt, tuple(rationale), verdict) for *rationale, verdict in own]
-            for prompt, own in zip(prompts, written, strict=True)
-        ]
+            some = prompts[start : start + size]
+            writing = Writing(self.backbone, self.network, some, count, keep)
+            rows = self._decode(writing, temperature, generator).tolist()
+            own = [Judgment(some[i // count], tuple(r), v) for i, (*r, v) in enumerate(rows)]
+            if keep:
+                texts = [(j.prompt, self.scaffold.lead_in(j.rationale)) for j in own]
+                self.backbone.remember(texts, writing.trunk_states())
+            written += own
+        return [written[start : start + count] for start in range(0, len(written), count)]
 
     def _decode(
-        self, decoder: t5.Decoder, count: int, temperature: float, generator: torch.Generator | None
+        self, writing: Writing, temperature: float, generator: torch.Generator | None
     ) -> Tensor:
-        """(prompts, count, tokens), with the verdict last."""
-        scaffold, words = self.scaffold, self._words()
-        past: t5.Past = {}
-
-        def state_after(tokens: Tensor) -> Tensor:
-            hidden = decoder(self.network.decoder.embed_tokens(tokens), past, keep=[-1])
-            return t5.final_states(self.network, hidden[:, -1])
+        """(rows, tokens), with the verdict last."""
+        vocabulary, words = self.scaffold.vocabulary, self._words()
 
         def noisy(logits: Tensor) -> Tensor:
             if generator is None:
@@ -129,19 +129,13 @@ class WritingJudge(Judge):
             best, columns = logits.topk(min(TOP_K, logits.shape[1]))
             return columns.gather(1, noisy(best).argmax(dim=1, keepdim=True))
 
-        def for_all(tokens: Tokens, rows: int) -> Tensor:
-            return scaffold.vocabulary.new_tensor(tokens).expand(rows, -1)
-
-        opening = scaffold.opening if self.length else scaffold.lead_in(())
-        state = state_after(for_all(opening, len(decoder.memory))).repeat_interleave(count, 0)
-        past.update({block: both.repeat_interleave(count, 1) for block, both in past.items()})
         chosen = []
         for place in range(1, self.length + 1):
-            chosen.append(scaffold.vocabulary[choose(state @ words.T)])
-            bridge = for_all(scaffold.bridge if place == self.length else (), len(state))
-            state = state_after(torch.cat([chosen[-1], bridge], dim=1))
-        chosen.append(_verdicts(noisy(self._verdict_logits(state)))[:, None])
-        return torch.cat(chosen, dim=1).unflatten(0, (-1, count))
+            chosen.append(vocabulary[choose(writing.state @ words.T)])
+            bridge = vocabulary.new_tensor(self.scaffold.bridge if place == self.length else ())
+            writing.add(torch.cat([chosen[-1], bridge.expand(len(writing.state), -1)], dim=1))
+        chosen.append(_verdicts(noisy(self._verdict_logits(writing.state)))[:, None])
+        return torch.cat(chosen, dim=1)
 
     def _words(self) -> Tensor:
         weight = self.network.lm_head.weight

@@ -1,26 +1,45 @@
-"""T5's decoder, block by block, so that its frozen part can be run once and kept."""
+"""T5, block by block, so that its frozen part can be run once and kept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from trustbook.models.responses import Tokens, padded
+from trustbook.models.responses import Tokens
 
 Past = dict[int, Tensor]  # by block: keys and values of the tokens decoded so far
 
 
 def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
-    """All that the decoder sees of each prompt: (tokens, blocks, keys and values, width)."""
-    inputs = padded(prompts, network.device)
-    encoded = network.encoder(**inputs).last_hidden_state[inputs["attention_mask"].bool()]
+    """All that the decoder sees of each prompt: (blocks, keys and values, heads, tokens, size).
+
+    The prompts lie end to end, without padding. Neighbours of one length attend as a batch.
+    """
+    encoder, lengths = network.encoder, [len(prompt) for prompt in prompts]
+    runs = [(length, length * len(list(equal))) for length, equal in groupby(lengths)]
+    ids = torch.tensor([token for prompt in prompts for token in prompt], device=network.device)
+    hidden = encoder.embed_tokens(ids)
+    bias = encoder.block[0].layer[0].SelfAttention.compute_bias(max(lengths), max(lengths))
+    biases = {length: bias[..., :length, :length].contiguous() for length, _ in runs}
+    for own, feed_forward in (block.layer for block in encoder.block):
+        attention, x = own.SelfAttention, own.layer_norm(hidden)
+        projected = (
+            project(x).split([tokens for _, tokens in runs])
+            for project in (attention.q, attention.k, attention.v)
+        )
+        mixed = [
+            _attend(attention, [part.unflatten(0, (-1, length)) for part in parts], biases[length])
+            for (length, _), *parts in zip(runs, *projected, strict=True)
+        ]
+        hidden = feed_forward(hidden + attention.o(torch.cat([run.flatten(0, 1) for run in mixed])))
+    encoded = encoder.final_layer_norm(hidden)
     attentions = [block.layer[1].EncDecAttention for block in network.decoder.block]
-    both = torch.stack([project(encoded) for a in attentions for project in (a.k, a.v)], dim=1)
-    return list(both.unflatten(1, (-1, 2)).split([len(prompt) for prompt in prompts]))
+    both = [_heads(a, project(encoded)) for a in attentions for project in (a.k, a.v)]
+    return list(torch.stack(both).unflatten(0, (-1, 2)).split(lengths, dim=3))
 
 
 @dataclass(frozen=True)
@@ -29,14 +48,19 @@ class Decoder:
 
     network: Any
     blocks: range
-    memory: Tensor  # (prompts, tokens, blocks, 2, width)
-    mask: Tensor  # (prompts, 1, 1, tokens)
+    memory: Tensor  # (blocks, 2, prompts, heads, tokens, size)
+    padding: Tensor  # (prompts, 1, 1, tokens)
 
     @classmethod
     def over(cls, network: Any, blocks: range, readings: Sequence[Tensor]) -> "Decoder":
-        memory = pad_sequence([r[:, blocks.start : blocks.stop] for r in readings], True)
-        present = torch.arange(memory.shape[1]) < torch.tensor([len(r) for r in readings])[:, None]
-        return cls(network, blocks, memory, present[:, None, None].to(memory.device))
+        lengths = [reading.shape[3] for reading in readings]
+        *_, heads, _, size = readings[0].shape
+        memory = readings[0].new_empty(len(blocks), 2, len(readings), heads, max(lengths), size)
+        for row, (reading, length) in enumerate(zip(readings, lengths, strict=True)):
+            memory[:, :, row, :, :length] = reading[blocks.start : blocks.stop]
+            memory[:, :, row, :, length:] = 0
+        padding = torch.arange(max(lengths)) >= torch.tensor(lengths)[:, None]
+        return cls(network, blocks, memory, padding[:, None, None].to(memory.device))
 
     def __call__(
         self, hidden: Tensor, past: Past | None = None, keep: list[int] | None = None
@@ -48,23 +72,33 @@ class Decoder:
         """
         past, new = {} if past is None else past, hidden.shape[1]
         bias = self._position_bias(new, new + (past[self.blocks.start].shape[2] if past else 0))
-        for index, memory in zip(self.blocks, self.memory.unbind(dim=2), strict=True):
+        for index, memory in zip(self.blocks, self.memory, strict=True):
             own, cross, feed_forward = self.network.decoder.block[index].layer
             attention, x = own.SelfAttention, own.layer_norm(hidden)
             both = torch.stack([attention.k(x), attention.v(x)])
             past[index] = torch.cat([past[index], both], dim=2) if index in past else both
             if keep and index == self.blocks[-1]:
                 hidden, x, bias = hidden[:, keep], x[:, keep], bias[:, :, keep]
-            hidden = hidden + _attend(attention, x, past[index], bias)
-            # The texts for one prompt attend to it together, as one long row of queries.
-            x = cross.layer_norm(hidden).view(len(memory), -1, hidden.shape[-1])
-            seen = _attend(cross.EncDecAttention, x, memory.movedim(2, 0), self.mask)
-            hidden = feed_forward(hidden + seen.view_as(hidden))
+            hidden = hidden + attention.o(_attend(attention, [attention.q(x), *past[index]], bias))
+            hidden = feed_forward(hidden + self._look(cross, hidden, *memory))
         return hidden
+
+    def _look(self, cross: Any, hidden: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """The texts for one prompt attend to it together, as one long row of queries."""
+        attention, x = cross.EncDecAttention, cross.layer_norm(hidden)
+        queries = _heads(attention, attention.q(x.view(len(keys), -1, x.shape[-1])))
+        # With so few queries, plain products are quicker than the fused kernel.
+        weights = (queries @ keys.mT).masked_fill(self.padding, -torch.inf).softmax(dim=-1)
+        return attention.o((weights @ values).transpose(1, 2).flatten(2)).view_as(hidden)
 
     def _position_bias(self, new: int, total: int) -> Tensor:
         bias = self.network.decoder.block[0].layer[0].SelfAttention.compute_bias(total, total)
         return (bias + torch.full_like(bias, -torch.inf).triu(1))[:, :, -new:].contiguous()
+
+
+def embed(network: Any, texts: Sequence[Tokens]) -> Tensor:
+    """The decoder's input, for texts of one length."""
+    return network.decoder.embed_tokens(torch.tensor(texts, device=network.device))
 
 
 def final_states(network: Any, hidden: Tensor) -> Tensor:
@@ -73,10 +107,11 @@ def final_states(network: Any, hidden: Tensor) -> Tensor:
     return scale * network.decoder.final_layer_norm(hidden)
 
 
-def _attend(attention: Any, x: Tensor, keys_and_values: Tensor, mask: Tensor) -> Tensor:
-    q, k, v = (
-        part.unflatten(-1, (attention.n_heads, -1)).transpose(1, 2)
-        for part in (attention.q(x), *keys_and_values)
-    )
-    mixed = F.scaled_dot_product_attention(q, k, v, mask, scale=1.0)
-    return attention.o(mixed.transpose(1, 2).flatten(2))
+def _heads(attention: Any, x: Tensor) -> Tensor:
+    """(..., tokens, width) as (..., heads, tokens, size)."""
+    return x.unflatten(-1, (attention.n_heads, -1)).transpose(-3, -2)
+
+
+def _attend(attention: Any, projected: Sequence[Tensor], bias: Tensor) -> Tensor:
+    q, k, v = (_heads(attention, part) for part in projected)
+    return F.scaled_dot_product_attention(q, k, v, bias, scale=1.0).transpose(1, 2).flatten(2)
