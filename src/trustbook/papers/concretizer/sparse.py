@@ -58,7 +58,7 @@ class Sites:
         lowest = keys - _keys(OFFSETS[2:15:3].to(keys), padded)[:, None]
         places, rows = torch.searchsorted(keys, lowest), keys.new_full((27, count + 1), count)
         for up in range(3):
-            found = beyond_the_end.take(places) == lowest + up
+            found = beyond_the_end.expand(len(places), -1).gather(1, places) == lowest + up
             rows[2 - up : 15 : 3, :count] = places.where(found, count)
             places = places + found
         # The other half are these pairs, read backwards.
@@ -66,7 +66,7 @@ class Sites:
         rows[15:].scatter_(1, rows[:12, :count].flip(0), everyone)
         heard = rows[:, :count].T.flatten()
         sources = (heard < count).nonzero()[:, 0]
-        return Pairs(sources, heard.take(sources), count)
+        return Pairs(sources, heard.index_select(0, sources), count)
 
     @cached_property
     def coarser(self) -> tuple["Sites", Pairs]:
