@@ -22,6 +22,7 @@ from trustbook.papers.alphaedit import (
     metrics,
     playground,
     sequence,
+    targets,
 )
 from trustbook.papers.alphaedit.config import Config
 from trustbook.papers.alphaedit.editing import editing, spread
@@ -128,6 +129,17 @@ def test_streamed_statistics_equal_a_plain_mean_and_ignore_duplication(prepared,
     assert torch.allclose(once, keys.T @ keys / len(keys), atol=1e-4)
     projectors = [Spectrum.of(own).projector(0.2, null_space) for own in (once, twice)]
     assert torch.allclose(*projectors, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "stops", [(1, 2, 3, 4, 5), (4, 5), (3, 5)], ids=["one each", "small remainder", "large one"]
+)
+def test_targets_do_not_depend_on_how_the_facts_are_portioned(prepared, monkeypatch, stops):
+    given = prepared(target_lr=0.1)
+    requests = given.requests((FACTS * 5)[:5])
+    together = find_targets(given.stack, requests, given.config)
+    monkeypatch.setattr(targets, "portions", lambda _: map(slice, (0, *stops), stops))
+    assert torch.allclose(find_targets(given.stack, requests, given.config), together, atol=1e-4)
 
 
 def test_batched_targets_equal_one_fact_at_a_time_with_whole_passes(prepared):

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from trustbook.data.cache import DataError
 from trustbook.papers.securegs import density, exercises, inputs, method
 from trustbook.papers.securegs.anchors import first_anchors
+from trustbook.papers.securegs.blending import BUNDLE
 from trustbook.papers.securegs.cameras import LOOK_AT, Camera
 from trustbook.papers.securegs.config import Config
 from trustbook.papers.securegs.fidelity import ssim
@@ -72,6 +73,33 @@ def test_tiles_change_nothing_even_for_gaussians_behind_or_beside_the_camera(see
     ]
     splats = project(gaussians(*shapes, rng.uniform(-0.2, 1, count), rng.random((count, 2))), AHEAD)
     torch.testing.assert_close(tiled(splats, tile), all_pairs(splats))
+
+
+@pytest.mark.parametrize("count", [0, 1, BUNDLE, BUNDLE + 1, 5 * BUNDLE])
+@pytest.mark.parametrize("faintest", [0, 0.995])
+def test_gradients_cross_bundles_and_stop_at_the_most_opaque(count, faintest):
+    rng = np.random.default_rng(count)
+    shapes = (rng.uniform(1, 3, (count, 3)), rng.normal(size=(count, 4)))
+    centres = rng.normal([0, 0, 3], 0.2, (count, 3))
+    scene = gaussians(centres, *shapes, rng.uniform(faintest, 1, count), rng.random((count, 2)))
+    leaves = [own.requires_grad_() for own in vars(scene).values()]
+    ours, plain = (
+        torch.autograd.grad(draw(project(scene, AHEAD)).square().sum(), leaves)
+        for draw in (tiled, all_pairs)
+    )
+    torch.testing.assert_close(ours, plain)
+
+
+def test_a_wall_of_opaque_gaussians_stays_finite_in_float32():
+    ones = torch.ones(100, 4)
+    colours = ones[:, :3].clone().requires_grad_()
+    opacities = ones[:, 0].clone().requires_grad_()
+    wall = Gaussians(
+        ones[:, :3] * torch.tensor([0, 0, 3]), 9 * ones[:, :3], ones, opacities, colours
+    )
+    (image := render(wall, AHEAD)).sum().backward()
+    torch.testing.assert_close(image, torch.ones_like(image))
+    assert colours.grad.isfinite().all() and opacities.grad.isfinite().all()
 
 
 def test_ssim_is_the_textbooks():

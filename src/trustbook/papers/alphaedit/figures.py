@@ -99,9 +99,11 @@ def frontier(rows: pd.DataFrame) -> Figure:
         means, errors = grouped.mean(), grouped.sem().fillna(0)
         ax.plot(own["kl"], own["probability"], ".", color=STYLES[arm]["color"], alpha=0.25)
         ax.plot(means["kl"], means["probability"], **STYLES[arm], label=f"{arm}, varying {knob}")
+        # MEMIT's curve runs just above AlphaEdit's, so their labels go to opposite sides.
+        offset, side = ((-6, 4), "right") if arm == "MEMIT" else ((5, -10), "left")
         for factor, at in means.iterrows():
             look = {"textcoords": "offset points", "color": STYLES[arm]["color"], "fontsize": 8}
-            ax.annotate(f"×{factor:g}", tuple(at), (5, -10), **look)
+            ax.annotate(f"×{factor:g}", tuple(at), offset, ha=side, **look)
         for name in means:
             record(ax, f"{arm} {name}", means[name], spread=3 * errors[name])
     ax.set(xscale="log", ylim=(-5, None), xlabel=KL, ylabel="Probability of the new answer (%)")

@@ -13,7 +13,7 @@ from trustbook.data import counterfact, geonames, speeches, wikipedia
 from trustbook.data.counterfact import Fact
 from trustbook.errors import UsageError
 from trustbook.models.catalogue import locate
-from trustbook.models.products import use_onednn
+from trustbook.models.cpu_kernels import use_onednn, use_sigmoid_gelu
 from trustbook.models.responses import Tokens
 from trustbook.models.stack import Stack, load_stack
 from trustbook.notebook.experiment import Outcome, Prepared
@@ -43,6 +43,7 @@ class Inputs(Prepared[Config]):
             )
         if self.device.type == "cpu":
             use_onednn(stack.model)
+            use_sigmoid_gelu(stack.model)
         return stack, tokenizer
 
     @property

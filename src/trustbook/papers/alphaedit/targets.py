@@ -13,14 +13,17 @@ from trustbook.papers.alphaedit.config import Config
 from trustbook.papers.alphaedit.requests import Request
 
 DECAY, RADIUS, GOOD_ENOUGH = 0.5, 0.75, 0.05
+SMALL_REMAINDER = 1 / 3  # of the portion before it
 
 
 def find_targets(stack: Stack, requests: Sequence[Request], config: Config) -> Tensor:
     """(requests, width). Facts do not interact, so many are optimised at once."""
     texts = [[text for text, _ in _texts(request, config)] for request in requests]
-    return torch.cat(
-        [_optimise(_Probe(stack, requests[s], config), config) for s in portions(texts)]
-    )
+    parts = list(portions(texts))
+    # A small remainder would cost nearly as much as a whole portion, in reading the weights.
+    if len(parts) > 1 and len(texts[parts[-1]]) < SMALL_REMAINDER * len(texts[parts[-2]]):
+        parts[-2:] = [slice(parts[-2].start, None)]
+    return torch.cat([_optimise(_Probe(stack, requests[s], config), config) for s in parts])
 
 
 def _texts(request: Request, config: Config) -> list[tuple[Tokens, int]]:
