@@ -9,6 +9,7 @@ from torch import Tensor
 from trustbook.models.stack import Stack
 from trustbook.models.token_tree import Tree, portions
 from trustbook.papers.alphaedit.editors import Editor, LayerWriter
+from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.method import Steps
 from trustbook.papers.alphaedit.requests import Request
 from trustbook.papers.alphaedit.statistics import Spectrum
@@ -41,7 +42,7 @@ def spread(
     """
     texts = [[c.up_to_subject for c in request.contexts[: 1 + prefixes]] for request in requests]
     trees = [
-        Tree.of([text for own in texts[some] for text in own], targets.device)
+        grouped(Tree.of([text for own in texts[some] for text in own], targets.device))
         for some in portions(texts)
     ]
     done, top, written = min(writers), max(writers), []

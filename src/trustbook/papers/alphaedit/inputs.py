@@ -12,6 +12,7 @@ import torch
 from trustbook.data import counterfact, geonames, speeches, wikipedia
 from trustbook.data.counterfact import Fact
 from trustbook.errors import UsageError
+from trustbook.evidence.environment import describe_environment
 from trustbook.models.catalogue import locate
 from trustbook.models.cpu_kernels import use_onednn, use_sigmoid_gelu
 from trustbook.models.responses import Tokens
@@ -42,8 +43,9 @@ class Inputs(Prepared[Config]):
                 "carry the edit from the subject to the answer."
             )
         if self.device.type == "cpu":
-            use_onednn(stack.model)
             use_sigmoid_gelu(stack.model)
+            if "Intel" not in describe_environment(self.device)["hardware"]["processor"]:
+                use_onednn(stack.model)
         return stack, tokenizer
 
     @property

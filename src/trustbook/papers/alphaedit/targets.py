@@ -10,6 +10,7 @@ from trustbook.models.responses import Tokens
 from trustbook.models.stack import Memory, Stack
 from trustbook.models.token_tree import Tree, portions
 from trustbook.papers.alphaedit.config import Config
+from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.requests import Request
 
 DECAY, RADIUS, GOOD_ENOUGH = 0.5, 0.75, 0.05
@@ -48,9 +49,9 @@ class _Probe:
         felt = tree.sees[:, subjects].any(dim=1)
         before, self._live, row = (~felt).nonzero()[:, 0], felt.nonzero()[:, 0], felt.cumsum(0) - 1
 
-        self._stack, self._tree = stack, tree
+        self._stack, self._tree = stack, grouped(tree)
         self._above, self._memory = range(config.layers[-1] + 1, stack.depth), Memory()
-        hidden = stack.run(tree, range(self._above.start))
+        hidden = stack.run(self._tree, range(self._above.start))
         self.start, self._hidden = hidden[subjects[::each]], hidden[self._live]
         self._run(hidden[before], before, keep=before[:1] * 0)
 
