@@ -13,6 +13,7 @@ from trustbook.data.short_reviews import FEWEST_WORDS
 from trustbook.errors import UsageError
 from trustbook.evidence.result import ModelRecord
 from trustbook.models.pretrained import load_pretrained
+from trustbook.models.text_batches import read_each
 
 LEAST_DISTINCT = 0.6
 _BATCH = 32
@@ -31,22 +32,10 @@ class GoldReward:
         if config.num_labels > 2:
             raise UsageError(f"reward_model needs one or two labels, not {config.num_labels}.")
 
-    @torch.no_grad()
     def __call__(self, exchanges: Sequence[tuple[Sequence[Turn], str]]) -> Tensor:
         """Between 0 and 1, for each conversation so far and its answer."""
-        asked = [self._text(*exchange) for exchange in exchanges]
-        places = {text: place for place, text in enumerate(dict.fromkeys(asked))}
-        texts = list(places)
-        rewards = torch.empty(len(texts))
-        sizes = torch.tensor([len(ids) for ids in self._tokenizer(texts)["input_ids"]])
-        for rows in sizes.argsort(stable=True).split(_BATCH):
-            inputs: Any = self._tokenizer(
-                [texts[row] for row in rows], padding=True, truncation=True, return_tensors="pt"
-            )
-            logits = self._model(**inputs.to(self._model.device)).logits.cpu()
-            odds = logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
-            rewards[rows] = odds.sigmoid()
-        return rewards[[places[text] for text in asked]]
+        texts = [self._text(*exchange) for exchange in exchanges]
+        return torch.from_numpy(read_each(self._model, self._tokenizer, texts, _liking, _BATCH))
 
     def _text(self, turns: Sequence[Turn], answer: str) -> str:
         if not (turns and self._tokenizer.chat_template):
@@ -54,6 +43,11 @@ class GoldReward:
         messages = [{"role": r, "content": text} for r, text in [*turns, ("assistant", answer)]]
         chat = self._tokenizer.apply_chat_template(messages, tokenize=False)
         return chat.removeprefix(self._tokenizer.bos_token or "")  # tokenising adds it again
+
+
+def _liking(output: Any, mask: Tensor) -> Tensor:
+    logits = output.logits
+    return (logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]).sigmoid()
 
 
 def is_sound(text: str) -> bool:

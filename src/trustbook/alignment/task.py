@@ -19,7 +19,14 @@ from trustbook.models.adapters import AdapterTuning
 from trustbook.models.catalogue import locate
 from trustbook.models.policies import Policy, Tuning, WholeTuning
 from trustbook.models.preference_losses import percent_positive, token_cross_entropy
-from trustbook.models.preference_training import Batch, Recipe, score_all, train, training_steps
+from trustbook.models.preference_training import (
+    Batch,
+    Recipe,
+    Scorer,
+    score_all,
+    train,
+    training_steps,
+)
 from trustbook.models.pretrained import load_pretrained
 from trustbook.models.responses import Response, Tokens
 from trustbook.notebook.experiment import Prepared, Row
@@ -95,13 +102,21 @@ class Task:
         )
         self._start_scores = self._test_scores(self.start)
 
+    @cached_property
+    def fixed_reference(self) -> Scorer:
+        """`start` on the training responses, which it scores only once."""
+        responses = [response for pair in self.train for response in pair]
+        scores = score_all(self.start, responses).to(next(self.start.parameters()).device)
+        known = dict(zip(responses, scores, strict=True))
+        return lambda asked: torch.stack([known[response] for response in asked])
+
     def align(
         self,
         loss: Callable[[Batch], Tensor],
         *,
         steps: int,
         lr: float,
-        reference: Callable[[Sequence[Response]], Tensor] | None = None,
+        reference: Scorer | None = None,
         pairs: Sequence[Pair] | None = None,
     ) -> Iterator[tuple[int, Policy]]:
         """Train a copy of `start`. Every call meets the pairs in the same order."""

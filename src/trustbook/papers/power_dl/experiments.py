@@ -39,19 +39,26 @@ def first_look(inputs: Inputs[Config], seed: int) -> Outcome:
     return Outcome(rows)
 
 
+def _shortfall_without_flukes(loss: bandits.Loss, instance: bandits.Instance) -> Tensor:
+    unlimited = torch.tensor(instance.chances(FIXED_SHARE))[None]
+    return instance.shortfall(bandits.minimise(loss, instance, unlimited))
+
+
 def hacking(inputs: Inputs[Config], seed: int) -> Outcome:
     """Each loss at its minimum, as the data grows. In the control, arm 3's share stays fixed."""
     config, rng, rows = inputs.config, np.random.default_rng(seed), []
+    unavoidable = {
+        (name, arm): _shortfall_without_flukes(loss, instance)
+        for (name, instance), (arm, loss) in product(INSTANCES.items(), BASELINES.items())
+    }
     for (name, instance), size in product(INSTANCES.items(), config.sizes):
-        unlimited = torch.tensor(instance.chances(FIXED_SHARE))[None]
         for coverage, rare in {"rare": 1 / size, "fixed": FIXED_SHARE}.items():
             counts = instance.draw(config.datasets, size, rare, rng)
             unlucky = instance.unlucky(counts)
             chance = stats.binom.pmf(1, size, rare) / (1 + np.e)
             for arm, loss in BASELINES.items():
                 shortfalls = instance.shortfall(bandits.minimise(loss, instance, counts))
-                unavoidable = instance.shortfall(bandits.minimise(loss, instance, unlimited))
-                misled = instance.upset(counts) & (shortfalls > unavoidable + HARM)
+                misled = instance.upset(counts) & (shortfalls > unavoidable[name, arm] + HARM)
                 row = {"instance": name, "size": size, "coverage": coverage, "arm": arm}
                 row |= {
                     "misled": 100 * misled.double().mean().item(),
@@ -154,7 +161,7 @@ def language_model(
     def stages() -> Iterator[tuple[Row, Policy]]:
         for noise, pairs in {0.0: task.train, config.noise: noisy}.items():
             for name, arm in text.arms(config, inputs.device, power, relabel).items():
-                reference = task.start if arm.needs_reference else None
+                reference = task.fixed_reference if arm.needs_reference else None
                 *_, (_, policy) = task.align(
                     arm.loss, steps=steps, lr=arm.lr, reference=reference, pairs=pairs
                 )

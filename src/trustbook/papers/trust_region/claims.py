@@ -6,6 +6,7 @@ import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
 from trustbook.evidence.pairing import advantages, per_seed, select
+from trustbook.evidence.tolerances import errors_of
 from trustbook.papers.trust_region import frontier
 from trustbook.papers.trust_region.arms import MOVING
 
@@ -66,8 +67,9 @@ def _leaks(loss: str) -> Callable[[pd.DataFrame], str | None]:
     return reason
 
 
-def _errors(rows: pd.DataFrame, arm: str) -> pd.Series:
-    return select(rows, arm=arm)["error"]
+def _stale_passes(rows: pd.DataFrame) -> str | None:
+    closest = select(rows, arm="stale")["error"].min()
+    return None if closest > 1e3 * ROUNDING else "the control passes too"
 
 
 def _at_equal_kl(arm: str) -> Measure:
@@ -117,7 +119,7 @@ CLAIMS = (
         origin="ours",
         control="α = 0, which must stay at the start, and hard updates",
         experiment="walk",
-        measure=lambda rows: {arm: _errors(rows, arm) for arm in rows["arm"].unique()},
+        measure=errors_of("fixed", *MOVING),
         threshold=ROUNDING,
         quantity="steps",
         scale="one weight in float64",
@@ -129,10 +131,8 @@ CLAIMS = (
         origin="ours",
         control="a reference that was left behind, where this must be false",
         experiment="resets",
-        measure=lambda rows: {"fresh reference": _errors(rows, "fresh")},
-        precondition=lambda rows: (
-            None if _errors(rows, "stale").min() > 1e3 * ROUNDING else "the control passes too"
-        ),
+        measure=errors_of("fresh"),
+        precondition=_stale_passes,
         threshold=ROUNDING,
         quantity="relative to autograd",
         scale="the toy world in float64",

@@ -10,8 +10,7 @@ from torch import Tensor
 from trustbook.alignment.task import Inputs, Task
 from trustbook.models.policies import Policy
 from trustbook.models.preference_losses import chosen_minus_rejected
-from trustbook.models.preference_training import Batch, Scorer, score_all
-from trustbook.models.responses import Response
+from trustbook.models.preference_training import Batch
 from trustbook.notebook.experiment import Outcome, Row
 from trustbook.papers.trust_region import method, tree
 from trustbook.papers.trust_region.arms import LOSSES, Arm, text_arms, toy_arms
@@ -102,20 +101,12 @@ def toy_world(
     return Outcome(rows)
 
 
-def _scored_once(reference: Policy, responses: list[Response]) -> Scorer:
-    """Only for a reference that never moves. A moving one would make these go stale."""
-    scores = score_all(reference, responses).to(next(reference.parameters()).device)
-    known = dict(zip(responses, scores, strict=True))
-    return lambda asked: torch.stack([known[response] for response in asked])
-
-
 def language_model(
     inputs: Inputs[Config], seed: int, *, update_reference: Update = method.update_reference
 ) -> Outcome:
     """Every arm starts from one supervised model. DPO trains on, and is sampled along the way."""
     config, task = inputs.config, Task(inputs, seed)
     along_the_way = [config.steps * part // 8 for part in (1, 2, 4, 8, 12, 16)]
-    fixed = _scored_once(task.start, [response for pair in task.train for response in pair])
 
     def stages_of(arm: Arm) -> Iterator[tuple[Row, Policy]]:
         def loss(batch: Batch) -> Tensor:
@@ -124,7 +115,8 @@ def language_model(
         marks = along_the_way if arm.loss == "DPO" else [config.steps]
         lr = config.soft_lr if arm.name == "soft" else config.lr
         moving = copy.deepcopy(task.start) if arm.alpha else None
-        for step, policy in task.align(loss, steps=marks[-1], lr=lr, reference=moving or fixed):
+        reference = moving or task.fixed_reference
+        for step, policy in task.align(loss, steps=marks[-1], lr=lr, reference=reference):
             if moving:
                 method.follow(moving, policy, step, arm.alpha, arm.tau, update_reference)
             if step in marks:

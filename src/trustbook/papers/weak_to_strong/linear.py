@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from trustbook.models.preference_losses import chosen_minus_rejected
+from trustbook.models.text_batches import read_each
 from trustbook.papers.weak_to_strong.lessons import Lesson, Model
 from trustbook.papers.weak_to_strong.method import StudentLoss, bradley_terry
 
 STEPS, FIRST_STEP, MOMENTUM = 100, 8.0, 0.8
 WORD_PENALTY, ENCODER_PENALTY = 5e-3, 1e-3
-_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,13 @@ def word_counter(texts: Sequence[str], words: int) -> LinearLearner:
     return LinearLearner(features, WORD_PENALTY)
 
 
-@torch.no_grad()
 def encoder_head(encoder: Any, tokenizer: Any, texts: Sequence[str]) -> LinearLearner:
     """It sees the mean of the encoder's states, centred and scaled to a mean square of 1."""
-    features = torch.empty(len(texts), encoder.config.hidden_size)
-    sizes = torch.tensor([len(ids) for ids in tokenizer(list(texts))["input_ids"]])
-    for rows in sizes.argsort(stable=True).split(_BATCH):
-        batch = tokenizer([texts[row] for row in rows], padding=True, return_tensors="pt")
-        mask = batch.to(encoder.device)["attention_mask"][..., None]
-        features[rows] = ((encoder(**batch).last_hidden_state * mask).sum(1) / mask.sum(1)).cpu()
+
+    def mean(output: Any, mask: Tensor) -> Tensor:
+        return (output.last_hidden_state * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+    features = torch.from_numpy(read_each(encoder, tokenizer, texts, mean))
     features -= features.mean(dim=0)
     return LinearLearner(features / features.square().sum(dim=1).mean().sqrt(), ENCODER_PENALTY)
 
