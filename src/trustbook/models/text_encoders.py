@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
@@ -13,9 +12,9 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 from trustbook.errors import UsageError
 from trustbook.evidence.result import ModelRecord
 from trustbook.models.pretrained import load_pretrained
+from trustbook.models.text_batches import read_each
 
 Encoder = Callable[[Sequence[str]], NDArray]
-_BATCH = 64
 
 
 def sentence_embedder(record: ModelRecord, device: torch.device) -> Encoder:
@@ -25,7 +24,7 @@ def sentence_embedder(record: ModelRecord, device: torch.device) -> Encoder:
     def pool(output: Any, mask: Tensor) -> Tensor:
         return F.normalize((output.last_hidden_state * mask[..., None]).sum(dim=1))
 
-    return lambda texts: _each(model, tokenizer, texts, pool)
+    return lambda texts: read_each(model, tokenizer, texts, pool)
 
 
 def negativity_classifier(record: ModelRecord, device: torch.device) -> Encoder:
@@ -38,20 +37,4 @@ def negativity_classifier(record: ModelRecord, device: torch.device) -> Encoder:
     def negative(output: Any, mask: Tensor) -> Tensor:
         return output.logits.softmax(dim=1)[:, labels["negative"]]
 
-    return lambda texts: _each(model, tokenizer, texts, negative)
-
-
-@torch.no_grad()
-def _each(
-    model: Any, tokenizer: Any, texts: Sequence[str], read: Callable[[Any, Tensor], Tensor]
-) -> NDArray:
-    """Equal texts are read once, and texts of a similar length together."""
-    distinct = list(dict.fromkeys(texts))
-    sizes = torch.tensor([len(ids) for ids in tokenizer(distinct, truncation=True)["input_ids"]])
-    found: dict[str, NDArray] = {}
-    for rows in sizes.argsort(stable=True).split(_BATCH):
-        some = [distinct[row] for row in rows]
-        batch = tokenizer(some, padding=True, truncation=True, return_tensors="pt").to(model.device)
-        values = read(model(**batch), batch["attention_mask"]).cpu().numpy()
-        found.update(zip(some, values, strict=True))
-    return np.stack([found[text] for text in texts])
+    return lambda texts: read_each(model, tokenizer, texts, negative)
