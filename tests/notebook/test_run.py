@@ -103,6 +103,17 @@ def test_a_variant_gets_a_paired_verdict_beside_the_original(notebook, tmp_path)
     assert set(notebook.names["run"].result().rows) == {"traps"}
 
 
+@pytest.mark.parametrize(("body", "runs"), [("", 0), ("theta = 2 * theta; ", 1)])
+def test_a_variant_left_as_given_runs_nothing(notebook, monkeypatch, body, runs):
+    notebook.run(TRAPS)
+    started, real = [], run_module.run_seeds
+    monkeypatch.setattr(run_module, "run_seeds", lambda *given: started.append(1) or real(*given))
+    notebook.run(f"def mine(theta, theta0, gamma, d): {body}raise NotImplementedError")
+    variant = "run.variant('mine', experiments.traps, syre=mine, metric='value', threshold=1)"
+    assert "Not attempted yet" in notebook.run(variant)
+    assert len(started) == runs
+
+
 def test_a_misspelt_step_lists_the_real_ones(notebook):
     with pytest.raises(UsageError, match="Its steps are: syre"):
         notebook.run("run.experiment(experiments.traps, sire=syre)")

@@ -1,5 +1,6 @@
 """Telling whether the reader has edited a chapter's `method` cell."""
 
+import ast
 import inspect
 import textwrap
 from collections.abc import Callable, Mapping
@@ -41,6 +42,16 @@ def edited_steps(experiment: Callable[..., Any], method: Mapping[str, Any]) -> l
             f"Its steps are: {', '.join(defaults) or 'none'}."
         )
     return [name for name, step in method.items() if not same_code(step, defaults[name])]
+
+
+def is_unwritten(step: Any) -> bool:
+    """Whether it is still as an exercise gave it, so that nothing need be run to find that out."""
+    try:
+        written = ast.parse(textwrap.dedent(inspect.getsource(step))).body[0]
+    except (OSError, SyntaxError, TypeError):
+        return False
+    body = written.body if isinstance(written, ast.FunctionDef) else []
+    return list(map(ast.unparse, body)) == ["raise NotImplementedError"]
 
 
 def agreement(ours: Any, packaged: Any, probe: Callable[[Any], Any]) -> str:

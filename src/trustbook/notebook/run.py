@@ -133,6 +133,8 @@ class Run:
         variant = Variant(name, metric, threshold, where or {}, lower_is_better)
         claim = variant.claim(experiment.__name__, original.measured.rows, bool(original.edited))
         try:
+            if any(map(methods.is_unwritten, method.values())):
+                raise NotImplementedError
             measured = self._measure(experiment, original.seeds, {**original.method, **method})
         except NotImplementedError:
             say("**Not attempted yet.**")
