@@ -10,13 +10,14 @@ from trustbook.models.stack import stack_of
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("family", ["gpt2", "llama"])
-@pytest.mark.parametrize("processor", ["AVX2", "AVX512"])
+@pytest.mark.parametrize("processor", ["AMD AVX2", "AMD AVX512", "Intel AVX512"])
 def test_logits_and_gradients_are_the_same_after_an_edit_in_place(
     load_tiny, monkeypatch, family, dtype, processor
 ):
-    monkeypatch.setattr(cpu_kernels, "get_cpu_capability", lambda: processor)
+    monkeypatch.setattr(cpu_kernels, "get_cpu_capability", lambda: processor.split()[1])
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": processor})
     plain = load_tiny(family)[0].requires_grad_(False)
-    cpu_kernels.use_onednn(fast := copy.deepcopy(plain))
+    cpu_kernels.use_quick_products(fast := copy.deepcopy(plain))
     generator, found = torch.Generator().manual_seed(0), []
     embedded = torch.randn(2, 5, 16, generator=generator, dtype=dtype, requires_grad=True)
     for model in (plain.to(dtype), fast.to(dtype)):

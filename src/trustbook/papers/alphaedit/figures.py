@@ -42,6 +42,7 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
         moved = np.abs(exhibits[arm] - before).mean()
         record(ax, "mean change", [moved], spread=[moved / 10])
     axes[0].set_ylabel("Log-probability after")
+    axes[0].locator_params(nbins=5)
     return figure
 
 

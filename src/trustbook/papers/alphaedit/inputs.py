@@ -12,9 +12,8 @@ import torch
 from trustbook.data import counterfact, geonames, speeches, wikipedia
 from trustbook.data.counterfact import Fact
 from trustbook.errors import UsageError
-from trustbook.evidence.environment import describe_environment
 from trustbook.models.catalogue import locate
-from trustbook.models.cpu_kernels import use_onednn, use_sigmoid_gelu
+from trustbook.models.cpu_kernels import use_quick_products, use_sigmoid_gelu
 from trustbook.models.responses import Tokens
 from trustbook.models.stack import Stack, load_stack
 from trustbook.notebook.experiment import Outcome, Prepared
@@ -44,8 +43,7 @@ class Inputs(Prepared[Config]):
             )
         if self.device.type == "cpu":
             use_sigmoid_gelu(stack.model)
-            if "Intel" not in describe_environment(self.device)["hardware"]["processor"]:
-                use_onednn(stack.model)
+            use_quick_products(stack.model)
         return stack, tokenizer
 
     @property
