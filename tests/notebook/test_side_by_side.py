@@ -55,10 +55,21 @@ def test_the_rows_are_those_of_one_thread_in_order(threads, here):
     assert found.exhibits == {"seed": 3}
 
 
-@pytest.mark.parametrize(("done", "threads"), [((), [1, 1, 2]), ((0,), [1, 2]), ((0, 1), [2])])
-def test_a_last_seed_without_company_gets_every_thread_whatever_was_done(done, threads):
-    experiment = SideBySide(train, range(3), done)
-    assert [experiment(None, seed).rows[0]["threads"] for seed in range(len(done), 3)] == threads
+@pytest.mark.parametrize(("done", "here"), [(0, [0, 2]), (1, [1, 3]), (2, [2]), (4, [4])])
+def test_a_last_seed_joins_the_round_before_and_keeps_to_one_thread(done, here):
+    experiment = SideBySide(train, range(5), range(done))
+    rows = {seed: experiment(None, seed).rows[0] for seed in range(done, 5)}
+    assert {row["threads"] for row in rows.values()} == {1}
+    assert [seed for seed, row in rows.items() if row["process"] == os.getpid()] == here
+
+
+def test_a_copy_is_charged_for_what_it_makes_and_not_for_what_it_shares():
+    def make_100_mb(shared, seed):
+        return Outcome([{"x": (shared[0] + torch.ones(25 * 10**6).sum()).item()}])
+
+    experiment = SideBySide(make_100_mb, range(2))
+    experiment(torch.ones(10**8), 0)
+    assert 90 < experiment.extra_memory_mb < 300
 
 
 def test_the_other_libraries_keep_to_one_thread_too():
@@ -70,7 +81,7 @@ def test_the_other_libraries_keep_to_one_thread_too():
         assert pools(None, 0).rows == [{"most": 2}]
 
 
-def test_only_pending_seeds_are_run_and_their_memory_is_counted(tmp_path):
+def test_only_pending_seeds_are_run(tmp_path):
     def leave_a_mark(prepared, seed):
         (tmp_path / str(seed)).touch(exist_ok=False)
         return train(prepared, seed)
@@ -78,7 +89,6 @@ def test_only_pending_seeds_are_run_and_their_memory_is_counted(tmp_path):
     experiment = SideBySide(leave_a_mark, range(4), done=[1, 3])
     assert [experiment(None, seed).exhibits["seed"] for seed in (0, 2)] == [0, 2]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["0", "2"]
-    assert experiment.extra_memory_mb > 10
 
 
 def test_an_error_in_a_copy_is_raised_here_after_the_earlier_seed_is_returned():
@@ -144,7 +154,7 @@ def test_a_resumed_chapter_has_the_rows_of_an_uninterrupted_one(open_notebook, t
         return notebook.names["rows"], shown, notebook.names["run"].result().peak_memory_mb
 
     whole, _, memory = rows(n_seeds=3)
-    assert memory > side_by_side.peak_memory_mb() + 10
+    assert memory > side_by_side.peak_memory_mb() + 1
     rows(n_seeds=2, resume_dir=str(tmp_path))
     resumed, shown, _ = rows(n_seeds=3, resume_dir=str(tmp_path))
     assert "Reused 2 of 3" in shown and resumed.equals(whole)
