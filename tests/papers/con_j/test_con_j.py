@@ -90,6 +90,13 @@ def test_what_writing_leaves_behind_changes_no_later_text_or_score(judge):
     assert fresh.write(PROMPTS, 3, 1.0, torch.Generator().manual_seed(0)) == again
 
 
+def test_writing_notes_the_scores_of_what_it_wrote(judge):
+    samples = judge.write(PROMPTS, 3, 1.2, torch.Generator().manual_seed(0))
+    flat = [judgment for own in samples for judgment in own]
+    noted = torch.stack([judge.written_scores[judgment] for judgment in flat])
+    torch.testing.assert_close(noted, judge.token_log_probs(flat), atol=1e-4, rtol=1e-4)
+
+
 def test_gradients_equal_those_of_the_librarys_own_forward_pass(judge):
     judgments = [Judgment(prompt, (5, 6), 1) for prompt in PROMPTS]
     theirs = (by_transformers(judge, judgment) for judgment in judgments)

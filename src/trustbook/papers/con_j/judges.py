@@ -64,6 +64,7 @@ class WritingJudge(Judge):
         super().__init__(backbone)
         self.length = length
         self._frozen_words: Tensor | None = None
+        self.written_scores: dict[Judgment, Tensor] = {}  # `token_log_probs` at the time
 
     def token_log_probs(self, judgments: Sequence[Judgment]) -> Tensor:
         """(judgments, tokens). The scaffold's own words are certain, and are left out."""
@@ -101,23 +102,27 @@ class WritingJudge(Judge):
         keep: bool = True,
     ) -> list[list[Judgment]]:
         """`count` judgments for each prompt. `keep` says that the prompts will come up again."""
-        size = max(1, _PROMPT_TOKENS_AT_ONCE // max(map(len, prompts)))
+        # Greedy writing has one row for each prompt, and few rows waste the processor.
+        room = _PROMPT_TOKENS_AT_ONCE * (1 if generator else 2)
+        size = max(1, room // max(map(len, prompts)))
         written: list[Judgment] = []
         for start in range(0, len(prompts), size):
             some = prompts[start : start + size]
             writing = Writing(self.backbone, self.network, some, count, keep)
-            rows = self._decode(writing, temperature, generator).tolist()
+            tokens, scores = self._decode(writing, temperature, generator)
+            rows = tokens.tolist()
             own = [Judgment(some[i // count], tuple(r), v) for i, (*r, v) in enumerate(rows)]
             if keep:
                 texts = [(j.prompt, self.scaffold.lead_in(j.rationale)) for j in own]
                 self.backbone.remember(texts, writing.trunk_states())
+                self.written_scores.update(zip(own, scores.cpu(), strict=True))
             written += own
         return [written[start : start + count] for start in range(0, len(written), count)]
 
     def _decode(
         self, writing: Writing, temperature: float, generator: torch.Generator | None
-    ) -> Tensor:
-        """(rows, tokens), with the verdict last."""
+    ) -> tuple[Tensor, Tensor]:
+        """(rows, tokens), with the verdict last, and the log-probability of each."""
         vocabulary, words = self.scaffold.vocabulary, self._words()
 
         def noisy(logits: Tensor) -> Tensor:
@@ -129,13 +134,16 @@ class WritingJudge(Judge):
             best, columns = logits.topk(min(TOP_K, logits.shape[1]))
             return columns.gather(1, noisy(best).argmax(dim=1, keepdim=True))
 
-        chosen = []
+        chosen, scores = [], []
         for place in range(1, self.length + 1):
-            chosen.append(vocabulary[choose(writing.state @ words.T)])
+            columns = choose(logits := writing.state @ words.T)
+            chosen.append(vocabulary[columns])
+            scores.append(_log_probs(logits[:, None], columns))
             bridge = vocabulary.new_tensor(self.scaffold.bridge if place == self.length else ())
             writing.add(torch.cat([chosen[-1], bridge.expand(len(writing.state), -1)], dim=1))
-        chosen.append(_verdicts(noisy(self._verdict_logits(writing.state)))[:, None])
-        return torch.cat(chosen, dim=1)
+        chosen.append(_verdicts(noisy(logits := self._verdict_logits(writing.state)))[:, None])
+        scores.append(_log_probs(logits[:, None], (chosen[-1] - 1).clamp(min=0)))
+        return torch.cat(chosen, dim=1), torch.cat(scores, dim=1)
 
     def _words(self) -> Tensor:
         weight = self.network.lm_head.weight

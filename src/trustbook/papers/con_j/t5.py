@@ -26,7 +26,7 @@ def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
     bias = encoder.block[0].layer[0].SelfAttention.compute_bias(max(lengths), max(lengths))
     biases = {length: bias[..., :length, :length].contiguous() for length, _ in runs}
     for own, feed_forward in (block.layer for block in encoder.block):
-        attention, x = own.SelfAttention, own.layer_norm(hidden)
+        attention, x = own.SelfAttention, _normed(own.layer_norm, hidden)
         projected = (
             project(x).split([tokens for _, tokens in runs])
             for project in (attention.q, attention.k, attention.v)
@@ -35,7 +35,8 @@ def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
             _attend(attention, [part.unflatten(0, (-1, length)) for part in parts], biases[length])
             for (length, _), *parts in zip(runs, *projected, strict=True)
         ]
-        hidden = feed_forward(hidden + attention.o(torch.cat([run.flatten(0, 1) for run in mixed])))
+        hidden = attention.o(torch.cat([run.flatten(0, 1) for run in mixed])).add_(hidden)
+        hidden = _fed_forward(feed_forward, hidden)
     encoded = encoder.final_layer_norm(hidden)
     attentions = [block.layer[1].EncDecAttention for block in network.decoder.block]
     both = [_heads(a, project(encoded)) for a in attentions for project in (a.k, a.v)]
@@ -74,18 +75,18 @@ class Decoder:
         bias = self._position_bias(new, new + (past[self.blocks.start].shape[2] if past else 0))
         for index, memory in zip(self.blocks, self.memory, strict=True):
             own, cross, feed_forward = self.network.decoder.block[index].layer
-            attention, x = own.SelfAttention, own.layer_norm(hidden)
+            attention, x = own.SelfAttention, _normed(own.layer_norm, hidden)
             both = torch.stack([attention.k(x), attention.v(x)])
             past[index] = torch.cat([past[index], both], dim=2) if index in past else both
             if keep and index == self.blocks[-1]:
                 hidden, x, bias = hidden[:, keep], x[:, keep], bias[:, :, keep]
             hidden = hidden + attention.o(_attend(attention, [attention.q(x), *past[index]], bias))
-            hidden = feed_forward(hidden + self._look(cross, hidden, *memory))
+            hidden = _fed_forward(feed_forward, hidden + self._look(cross, hidden, *memory))
         return hidden
 
     def _look(self, cross: Any, hidden: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """The texts for one prompt attend to it together, as one long row of queries."""
-        attention, x = cross.EncDecAttention, cross.layer_norm(hidden)
+        attention, x = cross.EncDecAttention, _normed(cross.layer_norm, hidden)
         queries = _heads(attention, attention.q(x.view(len(keys), -1, x.shape[-1])))
         # With so few queries, plain products are quicker than the fused kernel.
         weights = (queries @ keys.mT).masked_fill(self.padding, -torch.inf).softmax(dim=-1)
@@ -105,6 +106,16 @@ def final_states(network: Any, hidden: Tensor) -> Tensor:
     """What the output layer multiplies."""
     scale = network.config.d_model**-0.5 if network.config.scale_decoder_outputs else 1
     return scale * network.decoder.final_layer_norm(hidden)
+
+
+def _normed(layer: Any, x: Tensor) -> Tensor:
+    """T5's own norm, without the array of squares."""
+    mean_square = torch.linalg.vector_norm(x, dim=-1, keepdim=True).square() / x.shape[-1]
+    return x * (mean_square + layer.variance_epsilon).rsqrt() * layer.weight
+
+
+def _fed_forward(layer: Any, hidden: Tensor) -> Tensor:
+    return hidden + layer.DenseReluDense(_normed(layer.layer_norm, hidden))
 
 
 def _heads(attention: Any, x: Tensor) -> Tensor:

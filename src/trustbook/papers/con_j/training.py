@@ -43,8 +43,8 @@ class Workshop:
         self._backbone = Backbone(inputs.network, inputs.scaffold)
         self._generator = torch.Generator().manual_seed(seed)
         self._drafts: dict[str, Drafts] = {}
-        self._reference: dict[Judgment, Tensor] = {}
         self.untrained = self._writer()
+        self._reference = self.untrained.written_scores
 
     def drafts(self, questions: Sequence[Question]) -> list[Drafts]:
         if new := [q for q in questions if q.prompt() not in self._drafts]:
