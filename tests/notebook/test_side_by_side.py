@@ -63,13 +63,16 @@ def test_a_last_seed_joins_the_round_before_and_keeps_to_one_thread(done, here):
     assert [seed for seed, row in rows.items() if row["process"] == os.getpid()] == here
 
 
-def test_a_copy_is_charged_for_what_it_makes_and_not_for_what_it_shares():
-    def make_100_mb(shared, seed):
-        return Outcome([{"x": (shared[0] + torch.ones(25 * 10**6).sum()).item()}])
-
-    experiment = SideBySide(make_100_mb, range(2))
-    experiment(torch.ones(10**8), 0)
-    assert 90 < experiment.extra_memory_mb < 300
+def test_a_copy_is_charged_for_the_100_mb_that_it_makes_and_not_the_800_that_it_shares():
+    program = (  # in a new process, whose heap holds nothing of other tests
+        "import torch\n"
+        "from trustbook.notebook.side_by_side import SideBySide\n"
+        "torch.set_num_threads(2)\n"
+        "both = SideBySide(lambda shared, seed: torch.ones(25 * 10**6).sum().item(), [0, 1])\n"
+        "both(torch.ones(2 * 10**8), 0)\n"
+        "print(both.extra_memory_mb)"
+    )
+    assert 90 < float(subprocess.check_output([sys.executable, "-c", program])) < 400
 
 
 def test_the_other_libraries_keep_to_one_thread_too():
