@@ -22,7 +22,7 @@ from trustbook.papers.alphaedit.method import Steps, null_space
 from trustbook.papers.alphaedit.requests import Context, Request
 from trustbook.papers.alphaedit.targets import DECAY, GOOD_ENOUGH, RADIUS, find_targets
 
-EDITS, CHECKED_EDITS = 6, 2
+EDITS, CHECKED_EDITS = 20, 2
 CORPUS_TOKENS = 4096  # it decides what is in the projectors, and not how long an edit takes
 
 
