@@ -84,14 +84,16 @@ def test_the_other_libraries_keep_to_one_thread_too():
         assert pools(None, 0).rows == [{"most": 2}]
 
 
-def test_only_pending_seeds_are_run(tmp_path):
+def test_only_pending_seeds_are_run_and_their_memory_is_counted(tmp_path):
     def leave_a_mark(prepared, seed):
         (tmp_path / str(seed)).touch(exist_ok=False)
+        torch.ones(10**7)  # 40 MB of its own
         return train(prepared, seed)
 
     experiment = SideBySide(leave_a_mark, range(4), done=[1, 3])
     assert [experiment(None, seed).exhibits["seed"] for seed in (0, 2)] == [0, 2]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["0", "2"]
+    assert experiment.extra_memory_mb > 10
 
 
 def test_an_error_in_a_copy_is_raised_here_after_the_earlier_seed_is_returned():
@@ -157,7 +159,7 @@ def test_a_resumed_chapter_has_the_rows_of_an_uninterrupted_one(open_notebook, t
         return notebook.names["rows"], shown, notebook.names["run"].result().peak_memory_mb
 
     whole, _, memory = rows(n_seeds=3)
-    assert memory > side_by_side.peak_memory_mb() + 1
+    assert memory > side_by_side.peak_memory_mb() + 10
     rows(n_seeds=2, resume_dir=str(tmp_path))
     resumed, shown, _ = rows(n_seeds=3, resume_dir=str(tmp_path))
     assert "Reused 2 of 3" in shown and resumed.equals(whole)
