@@ -32,6 +32,13 @@ def test_the_first_pairs_loss_by_hand(got, expected):
     assert got[0].item() == pytest.approx(expected, rel=1e-5)
 
 
+def test_ktos_baselines_have_a_slope_of_one_just_after_a_hard_update():
+    policy = REFERENCE.clone().requires_grad_()
+    losses.kto(policy, REFERENCE, 0.5)[0].backward()
+    # The pair's own ratios pull by β / 8, and all four by half of that through the two means.
+    torch.testing.assert_close(policy.grad, torch.tensor([[-3.0, 3], [-1, 1]]) / 32)
+
+
 def test_a_tie_is_half_right_and_a_diverged_model_has_no_accuracy():
     assert losses.percent_positive(torch.tensor([2.0, 0, -1, 3])) == 62.5
     assert math.isnan(losses.percent_positive(torch.tensor([1, torch.nan])))

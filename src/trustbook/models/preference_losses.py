@@ -33,7 +33,9 @@ def ipo(policy: Tensor, reference: Tensor, beta: float | Tensor) -> Tensor:
 def kto(policy: Tensor, reference: Tensor, beta: float | Tensor) -> Tensor:
     """The paired form of Ethayarajh et al. (2024): each side is held against the other's mean."""
     ratios = policy - reference
-    baselines = ratios.mean(dim=-2, keepdim=True).clamp(min=0)
+    means = ratios.mean(dim=-2, keepdim=True)
+    # They are zero after a hard update, and versions of `clamp` disagree on its slope there.
+    baselines = means.where(means >= 0, 0)
     gain, loss = ratios[..., 0] - baselines[..., 1], baselines[..., 0] - ratios[..., 1]
     return 1 - (torch.sigmoid(beta * gain) + torch.sigmoid(beta * loss)) / 2
 
