@@ -1,3 +1,4 @@
+import copy
 import math
 from collections import Counter
 
@@ -11,11 +12,12 @@ from transformers import AutoModelForSeq2SeqLM
 
 from trustbook.data.preferences import SKYWORK
 from trustbook.errors import UsageError
-from trustbook.papers.con_j import exercises, experiments, inputs, questions
+from trustbook.papers.con_j import claims, exercises, experiments, inputs, questions
 from trustbook.papers.con_j.backbone import Backbone, freeze_trunk
 from trustbook.papers.con_j.config import Config
-from trustbook.papers.con_j.judges import WritingJudge
+from trustbook.papers.con_j.judges import RewardModel, WritingJudge
 from trustbook.papers.con_j.method import contrast, judge_loss
+from trustbook.papers.con_j.rounding import round_products
 from trustbook.papers.con_j.scaffold import Judgment, Scaffold
 from trustbook.papers.con_j.training import Workshop
 
@@ -91,9 +93,10 @@ def test_what_writing_leaves_behind_changes_no_later_text_or_score(judge):
 
 
 def test_writing_notes_the_scores_of_what_it_wrote(judge):
-    samples = judge.write(PROMPTS, 3, 1.2, torch.Generator().manual_seed(0))
+    scores = {}
+    samples = judge.write(PROMPTS, 3, 1.2, torch.Generator().manual_seed(0), scores=scores)
     flat = [judgment for own in samples for judgment in own]
-    noted = torch.stack([judge.written_scores[judgment] for judgment in flat])
+    noted = torch.stack([scores[judgment] for judgment in flat])
     torch.testing.assert_close(noted, judge.token_log_probs(flat), atol=1e-4, rtol=1e-4)
 
 
@@ -104,6 +107,49 @@ def test_gradients_equal_those_of_the_librarys_own_forward_pass(judge):
     trained = [p for p in judge.parameters() if p.requires_grad]
     both = (torch.autograd.grad(total, trained) for total in (judge(judgments).sum(), expected))
     torch.testing.assert_close(*both, atol=1e-3, rtol=1e-3)
+
+
+def test_looking_ahead_changes_no_score(judge):
+    judgments = [Judgment(p, r, 1) for p in PROMPTS for r in [(5, 6), (9, 3)]]
+    fresh = WritingJudge(Backbone(judge.network, judge.scaffold), 2)
+    torch.testing.assert_close(fresh.score_all(fresh, judgments), judge(judgments))
+
+
+@pytest.mark.parametrize("copies", [1, 8], ids=["few rows", "many rows"])
+def test_rounded_products_give_nearly_the_same_scores_and_gradients(judge, copies):
+    network = copy.deepcopy(judge.network)
+    round_products(network)
+    rounded = WritingJudge(Backbone(network, judge.scaffold), 2)
+    judgments = [Judgment((*p, 3 + i), (5, 6), 1) for p in PROMPTS for i in range(copies)]
+
+    def measured(own):
+        scores, trained = own(judgments), [p for p in own.parameters() if p.requires_grad]
+        assert {p.dtype for p in trained} == {torch.float32}
+        return scores, torch.cat([g.flatten() for g in torch.autograd.grad(scores.sum(), trained)])
+
+    for ours, exact in zip(measured(rounded), measured(judge), strict=True):
+        assert (ours - exact).norm() < 0.05 * exact.norm()
+    assert len(rounded.decide(PROMPTS)) == len(PROMPTS)
+
+
+def test_the_reward_model_prefers_the_text_with_the_higher_value_in_either_order(judge):
+    network, scaffold = judge.network, judge.scaffold
+    head = torch.randn(network.config.d_model, generator=torch.Generator().manual_seed(0))
+    model = RewardModel(Backbone(network, scaffold), head, gain=2)
+    question = questions.Question(questions.REVIEWS, "a good film", "bad")
+
+    def by_the_library(text):
+        ids = scaffold.prompt(f"Review: {text}\nIs this review positive?"), scaffold.lead_in(())
+        prompt, given = (torch.tensor([own]) for own in ids)
+        found = network(input_ids=prompt, decoder_input_ids=given, output_hidden_states=True)
+        scale = network.config.d_model**-0.5 if network.config.scale_decoder_outputs else 1
+        return 2 * scale * found.decoder_hidden_states[-1][0, -1] @ head
+
+    expected = torch.stack([by_the_library(text) for text in question.texts])
+    values = model([model.alone(question, text) for text in question.texts])
+    torch.testing.assert_close(values, expected, atol=1e-4, rtol=1e-4)
+    best = 1 + expected.argmax().item()
+    assert [j.verdict for j in model.answer([question, question.reversed()])] == [best, 3 - best]
 
 
 def test_a_judge_without_a_rationale_gives_the_likelier_verdict(judge):
@@ -160,14 +206,45 @@ def test_full_trains_every_judge_on_dialogues(prepared, model):
     assert rows["accuracy"].between(0, 100).all() and rows["adversarial"].count() == 6
 
 
-def test_the_rematch_shares_no_split_with_the_first_experiment(prepared, monkeypatch):
-    given, splits = prepared(), []
-    split = inputs.Inputs.split
-    monkeypatch.setattr(inputs.Inputs, "split", lambda *a: splits.append(split(*a)) or splits[-1])
-    rows = pd.DataFrame(experiments.rematch(given, 0).rows)
-    assert splits != [split(given, np.random.default_rng(0))]
-    assert rows["arm"].tolist() == ["Con-J", "steady scalar"] * 2
-    assert rows["adversarial"].between(0, 100).all()
+def test_later_experiments_share_no_split_with_earlier_ones(prepared, monkeypatch):
+    given, split = prepared(), inputs.Inputs.split
+    splits = [split(given, np.random.default_rng(0))]
+
+    def noted(*arguments, **options):
+        splits.append(split(*arguments, **options))
+        return splits[-1]
+
+    monkeypatch.setattr(inputs.Inputs, "split", noted)
+    rematch, decider = (
+        pd.DataFrame(own(given, 0).rows) for own in (experiments.rematch, experiments.decider)
+    )
+    assert len({tuple(train) for train, _ in splits}) == 3
+    assert rematch["arm"].tolist() == ["Con-J", "steady scalar"] * 2
+    assert decider["arm"].tolist() == ["reward model", "Con-J", "no rationale"] * 2
+    assert all(rows["adversarial"].between(0, 100).all() for rows in (rematch, decider))
+    assert decider["questions"].dropna().tolist() == [6] * 3
+
+
+def test_extra_tests_are_unseen_and_stop_where_the_data_does(prepared):
+    train, test = prepared().split(np.random.default_rng(0), extra_tests=10_000)
+    assert 2 * 3 < len(test) < 2 * 10_000
+    assert not {q.context for q in train} & {q.context for q in test}
+
+
+@pytest.mark.parametrize(
+    ("clean", "marked", "verdict"),
+    [(96, 40, "holds"), (96, 85, "fails"), (96, 95, "untested"), (78, 40, "untested")],
+)
+def test_robustness_is_judged_against_a_comparable_rival_that_was_harmed(clean, marked, verdict):
+    scores = {"Con-J": (90, 70), "reward model": (clean, marked)}
+    rows = pd.DataFrame(
+        {"seed": seed, "arm": arm, "bias": bias, "accuracy": own[0], "adversarial": score}
+        for seed in range(5)
+        for arm, own in scores.items()
+        for bias, score in enumerate((own[0], own[1] + seed * (arm == "Con-J")))
+    )
+    (claim,) = (c for c in claims.CLAIMS if c.id == "more-robust-than-reward-model")
+    assert claim.judge({"decider": rows}, Config.resolve().parameters).verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from trustbook.models.responses import Tokens
 from trustbook.papers.con_j import t5
 from trustbook.papers.con_j.scaffold import Scaffold
 
-_CHUNK = 32
+_CHUNK = 100
 
 
 def freeze_trunk(network: Any, tuned_blocks: int) -> None:
@@ -57,6 +57,14 @@ class Backbone:
         top = t5.Decoder.over(network, self.top, readings)
         hidden = top(self._below_top(network, list(places)), keep=keep)
         return t5.final_states(network, hidden)[[places[text] for text in texts]]
+
+    def look_ahead(self, texts: Sequence[tuple[Tokens, Tokens]]) -> None:
+        """The frozen work for texts that will come a few at a time, which would be far slower."""
+        if self.trunk:
+            new = [text for text in dict.fromkeys(texts) if text not in self._trunk_states]
+            new.sort(key=lambda text: len(text[0]))
+            for start in range(0, len(new), _CHUNK):
+                self._below_top(self.network, new[start : start + _CHUNK])
 
     def opened(
         self, trunk: t5.Decoder, prompts: Sequence[Tokens], keep: bool

@@ -34,11 +34,13 @@ def fall(rows: pd.DataFrame, arm: str) -> pd.Series:
     return per_seed(rows, "adversarial", arm=arm, bias=0) - biased
 
 
-def _more_robust(name: str, statement: str, rival: str, **more: Any) -> EmpiricalClaim:
+def _more_robust(
+    name: str, statement: str, rival: str, within: int = LARGE, **more: Any
+) -> EmpiricalClaim:
     def obstacle(rows: pd.DataFrame) -> str | None:
         clean = [per_seed(rows, "accuracy", arm=arm, bias=0).mean() for arm in ("Con-J", rival)]
-        if not (min(clean) > LEARNT and max(clean) - min(clean) < LARGE):
-            return f"on clean data the two were not both above {LEARNT}% and within {LARGE} points"
+        if not (min(clean) > LEARNT and max(clean) - min(clean) < within):
+            return f"on clean data the two were not both above {LEARNT}% and within {within} points"
         return None if fall(rows, rival).mean() > LARGE else "the bias did the control no harm"
 
     return EmpiricalClaim(
@@ -174,6 +176,43 @@ CLAIMS = (
         experiment="rematch",
         origin="paper",
         control="the steady scalar model on the same marked data",
+        paper_result="Con-J is more robust against bias than scalar models.",
+    ),
+    _ahead_of(
+        "beats-reward-model",
+        "Con-J is more accurate than the usual reward model, which scores one text at a time.",
+        "reward model",
+        experiment="decider",
+        origin="paper",
+        control="a value head on the same backbone, reading each text alone",
+        paper_result="Con-J outperforms the scalar model.",
+    ),
+    _ahead_of(
+        "beats-bare-verdicts",
+        "Con-J is more accurate than a scalar model with the same prompt and a pretrained head.",
+        "no rationale",
+        experiment="decider",
+        origin="paper",
+        control="the judge with no rationale, on fresh seeds",
+        paper_result="Con-J outperforms the scalar model.",
+    ),
+    _more_robust(
+        "more-robust-than-reward-model",
+        "Wholly marked training data harms Con-J less than it harms the usual reward model.",
+        "reward model",
+        within=2 * LARGE,
+        experiment="decider",
+        origin="paper",
+        control="the usual reward model on the same marked data",
+        paper_result="Con-J is more robust against bias than scalar models.",
+    ),
+    _more_robust(
+        "more-robust-than-bare-verdicts",
+        "Wholly marked training data harms Con-J less than it harms the judge with no rationale.",
+        "no rationale",
+        experiment="decider",
+        origin="paper",
+        control="a scalar model with the same prompt and a pretrained head, on the same data",
         paper_result="Con-J is more robust against bias than scalar models.",
     ),
 )

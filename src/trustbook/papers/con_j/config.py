@@ -11,9 +11,11 @@ from trustbook.notebook.config import Several
 class Config(AlignmentConfig):
     n_seeds: PositiveInt = 6
     rematch_seeds: PositiveInt = 5
+    decider_seeds: PositiveInt = 6
     model: Name = "google/flan-t5-small"
     tuning: Literal["top", "whole"] = "top"
     tuned_blocks: PositiveInt = 2
+    bfloat16: bool = True
     train_pairs: Annotated[int, Field(ge=2)] = 200
     test_pairs: PositiveInt = 80
     samples: Annotated[int, Field(ge=2, le=12)] = 4
@@ -26,6 +28,7 @@ class Config(AlignmentConfig):
     direct_lr: PositiveFloat = 3e-4
     scalar_lr: PositiveFloat = 3e-3
     steady_lr: PositiveFloat = 1e-3
+    reward_lr: PositiveFloat = 3e-4
     head_lr: PositiveFloat = 3e-3
     bias_shares: Several[Annotated[float, Field(gt=0, le=1)]] = (0.1, 0.4)
 
@@ -33,6 +36,8 @@ class Config(AlignmentConfig):
         "smoke": {
             "n_seeds": 2,
             "rematch_seeds": 2,
+            "decider_seeds": 2,
+            "bfloat16": False,
             "tuned_blocks": 1,
             "train_pairs": 8,
             "test_pairs": 4,
@@ -42,12 +47,14 @@ class Config(AlignmentConfig):
         "full": {
             "n_seeds": 3,
             "rematch_seeds": 3,
+            "decider_seeds": 3,
             "model": "google/flan-t5-base",
             "tuning": "whole",
             "samples": 8,
             "rationale_tokens": 24,
             "batch": 4,
             "bias_shares": (0.4,),
-            **dict.fromkeys(("lr", "sft_lr", "direct_lr", "scalar_lr", "steady_lr"), 5e-5),
+            **dict.fromkeys(("lr", "sft_lr", "direct_lr"), 5e-5),
+            **dict.fromkeys(("scalar_lr", "steady_lr", "reward_lr"), 5e-5),
         },
     }

@@ -9,11 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.models.preference_training import score_all
 from trustbook.notebook.experiment import Outcome, Row
 from trustbook.papers.con_j import method
 from trustbook.papers.con_j.inputs import Inputs
-from trustbook.papers.con_j.judges import ScalarJudge, WritingJudge
+from trustbook.papers.con_j.judges import Judge, WritingJudge
 from trustbook.papers.con_j.method import Contrast, JudgeLoss
 from trustbook.papers.con_j.questions import Question
 from trustbook.papers.con_j.scaffold import Judgment
@@ -21,7 +20,8 @@ from trustbook.papers.con_j.training import Workshop
 
 SKILLS = np.linspace(0, 1, 21)
 GLANCE, SHOWN = 24, 8
-FRESH = 500  # added to the rematch's seeds, since we had seen the others when we designed it
+# Added to a later experiment's seeds, since we had seen the earlier ones when we designed it.
+FRESH, FRESHER = 500, 700
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
@@ -102,8 +102,8 @@ def judges(
         "worse": [q.worse for q in test[:SHOWN]],
     }
 
-    def examine(arm: str, judge: WritingJudge | ScalarJudge, bias: float = 0) -> list[Judgment]:
-        said = _decide(judge, test)
+    def examine(arm: str, judge: Judge, bias: float = 0) -> list[Judgment]:
+        said = judge.answer(test)
         rows.append({"arm": arm, "bias": bias, **_scores(said, test)})
         if not bias:
             exhibits[arm] = [inputs.scaffold.text(judgment) for judgment in said[:SHOWN]]
@@ -112,7 +112,7 @@ def judges(
     for bias in (0, *sorted(set(inputs.config.bias_shares))):
         for arm, judge in shop.rivals(_marked(train, bias), judge_loss):
             said = examine(arm, judge, bias)
-            rows[-1]["adversarial"] = _scores(_decide(judge, tricky), tricky)["accuracy"]
+            rows[-1]["adversarial"] = _accuracy(judge, tricky)
             if arm == "Con-J" and not bias:
                 assert isinstance(judge, WritingJudge)
                 rows[-1] |= _sources(shop, train) | _reliance(shop, judge, train, said, test)
@@ -134,13 +134,40 @@ def rematch(
     """Con-J against the steady scalar model, on clean data and on the most marked."""
     shop = Workshop(inputs, seed + FRESH, contrast)
     train, test = inputs.split(np.random.default_rng(seed + FRESH))
-    tests = {"accuracy": test, "adversarial": [q.with_misleading_mark() for q in test]}
-    rows = []
+    tricky = [question.with_misleading_mark() for question in test]
+    rows: list[Row] = []
     for bias in (0, max(inputs.config.bias_shares)):
         for arm, judge in shop.rematch(_marked(train, bias), judge_loss):
-            scores = {k: _scores(_decide(judge, own), own)["accuracy"] for k, own in tests.items()}
-            rows.append({"arm": arm, "bias": bias, **scores})
+            rows.append({"arm": arm, "bias": bias, "adversarial": _accuracy(judge, tricky)})
+            if not bias:
+                rows[-1]["accuracy"] = _accuracy(judge, test)
             del judge
+    return Outcome(rows)
+
+
+def decider(
+    inputs: Inputs,
+    seed: int,
+    *,
+    contrast: Contrast = method.contrast,
+    judge_loss: JudgeLoss = method.judge_loss,
+) -> Outcome:
+    """Con-J against the scalar models that vary least, on clean data and on wholly marked data."""
+    seed, usual = seed + FRESHER, inputs.config.test_pairs
+    train, test = inputs.split(np.random.default_rng(seed), extra_tests=usual)
+    tricky = [question.with_misleading_mark() for question in test[: 2 * usual]]
+    rows: list[Row] = []
+
+    def examine(arm: str, judge: Judge, bias: float) -> None:
+        rows.append({"arm": arm, "bias": bias, "adversarial": _accuracy(judge, tricky)})
+        if not bias:
+            rows[-1] |= {"accuracy": _accuracy(judge, test), "questions": len(test) // 2}
+
+    for bias in (0, 1):
+        shop, given = Workshop(inputs, seed, contrast), _marked(train, bias)
+        examine("reward model", shop.reward_model(given), bias)
+        examine("Con-J", shop.con_j(shop.pairs(given), judge_loss), bias)
+        examine("no rationale", shop.direct(given, judge_loss), bias)
     return Outcome(rows)
 
 
@@ -149,8 +176,8 @@ def _marked(train: Sequence[Question], share: float) -> list[Question]:
     return [*(q.with_helpful_mark() for q in train[:count]), *train[count:]]
 
 
-def _decide(judge: WritingJudge | ScalarJudge, asked: Sequence[Question]) -> list[Judgment]:
-    return judge.decide([judge.scaffold.prompt(question.prompt()) for question in asked])
+def _accuracy(judge: Judge, asked: Sequence[Question]) -> float:
+    return _scores(judge.answer(asked), asked)["accuracy"]
 
 
 def _scores(said: Sequence[Judgment], asked: Sequence[Question]) -> Row:
@@ -182,7 +209,7 @@ def _reliance(
 ) -> Row:
     """How much training used the rationale, and how much the verdict depends on it."""
     flat = [judgment for pair in shop.pairs(train) for judgment in pair]
-    moved = score_all(judge.token_log_probs, flat) - torch.stack(shop.reference(flat))
+    moved = judge.score_all(judge.token_log_probs, flat) - torch.stack(shop.reference(flat))
     margins = (moved[::2] - moved[1::2]).mean(dim=0)
     # The same two texts in the other order call for the opposite verdict.
     swapped = [replace(j, rationale=said[i ^ 1].rationale) for i, j in enumerate(said)]

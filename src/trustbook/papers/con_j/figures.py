@@ -107,11 +107,14 @@ def bias(rows: pd.DataFrame) -> Figure:
 
 
 @themed
-def rematch(rows: pd.DataFrame) -> Figure:
-    figure, (clean, harm) = panels(2, height=2.3, sharey=True)
-    styles = {"Con-J": STYLES["Con-J"], "steady scalar": STYLES["scalar"]}
-    mean_dots(clean, by_arm(rows, "accuracy", bias=0), styles, trained=True)
-    mean_dots(harm, {arm: fall(rows, arm) for arm in styles}, styles, trained=True)
+def contest(rows: pd.DataFrame) -> Figure:
+    """For the rematch and the decider."""
+    styles = STYLES | {"steady scalar": STYLES["scalar"], "reward model": style("baseline")}
+    found = by_arm(rows, "accuracy", bias=0)
+    found = {arm: found[arm] for arm in styles if arm in found}
+    figure, (clean, harm) = panels(2, height=1.5 + 0.4 * len(found), sharey=True)
+    mean_dots(clean, found, styles, trained=True)
+    mean_dots(harm, {arm: fall(rows, arm) for arm in found}, styles, trained=True)
     clean.set(xlabel="Test accuracy after clean training (%)", ylabel="Judge")
     harm.set(xlabel="Fall in adversarial accuracy (points)")
     harm.axvline(0, color=INK, lw=1, ls=":")

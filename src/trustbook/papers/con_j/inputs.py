@@ -24,6 +24,7 @@ from trustbook.papers.con_j import questions
 from trustbook.papers.con_j.backbone import freeze_trunk
 from trustbook.papers.con_j.config import Config
 from trustbook.papers.con_j.questions import Question
+from trustbook.papers.con_j.rounding import has_matrix_unit, round_products
 from trustbook.papers.con_j.scaffold import Scaffold
 
 REVIEW_WORDS, REVIEW_STRENGTH = 12, 1.0
@@ -42,9 +43,12 @@ class Inputs(Prepared[Config]):
             raise UsageError(f"The judge must be a T5 model, and {record.name} is a {kind}.")
         network, tokenizer = load_pretrained(record, AutoModelForSeq2SeqLM, self.device)
         fuse_activations(network)
-        use_sigmoid_gelu(network)
         if self.config.tuning == "top":
             freeze_trunk(network, self.config.tuned_blocks)
+        if self.config.bfloat16 and has_matrix_unit(self.device):
+            round_products(network)
+        else:
+            use_sigmoid_gelu(network)
         return network, tokenizer
 
     @property
@@ -59,13 +63,19 @@ class Inputs(Prepared[Config]):
         words = [*texts, Question(wording, "", "").prompt(hint=1)]
         return Scaffold(*self._pretrained, wording.opening, words)
 
-    def split(self, rng: np.random.Generator) -> tuple[list[Question], list[Question]]:
-        """Training questions, each in one order, and test questions, each in both."""
-        count = self.config.train_pairs
-        drawn = first_pairs(self._pool(rng), count + self.config.test_pairs)
-        return questions.in_random_order(drawn[:count], rng), questions.in_both_orders(
-            drawn[count:]
-        )
+    def split(
+        self, rng: np.random.Generator, extra_tests: int = 0
+    ) -> tuple[list[Question], list[Question]]:
+        """Training questions, each in one order, and test questions, each in both.
+
+        Args:
+            extra_tests: How many more to test on, as far as the data has them.
+        """
+        count, pool = self.config.train_pairs, self._pool(rng)
+        needed = count + self.config.test_pairs
+        drawn = first_pairs(pool, needed) + pool[needed : needed + extra_tests]
+        train, test = drawn[:count], drawn[count:]
+        return questions.in_random_order(train, rng), questions.in_both_orders(test)
 
     def _pool(self, rng: np.random.Generator) -> list[Question]:
         if not self.preferences:

@@ -1,5 +1,6 @@
-"""A judge that writes and a judge that scores, on the same backbone."""
+"""A judge that writes and two that score, on the same backbone."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,10 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from trustbook.models.copies import trainable_copy
-from trustbook.models.preference_training import score_all
+from trustbook.models.preference_training import Scorer, score_all
 from trustbook.models.responses import Tokens
 from trustbook.models.sampling import gumbel_noise
 from trustbook.papers.con_j.backbone import Backbone
+from trustbook.papers.con_j.questions import Question
 from trustbook.papers.con_j.scaffold import Judgment
 from trustbook.papers.con_j.writing import Writing
 
@@ -19,17 +21,33 @@ TOP_K = 50
 _PROMPT_TOKENS_AT_ONCE = 6000
 
 
-class Judge(nn.Module):
+class Judge(nn.Module, ABC):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
         self.backbone, self.scaffold = backbone, backbone.scaffold
         self.network = trainable_copy(backbone.network)
 
+    @abstractmethod
+    def answer(self, questions: Sequence[Question]) -> list[Judgment]: ...
+
+    def look_ahead(self, judgments: Sequence[Judgment]) -> None:
+        self.backbone.look_ahead(self._texts(judgments))
+
+    def score_all(self, scorer: Scorer, judgments: Sequence[Judgment]) -> Tensor:
+        self.look_ahead(judgments)
+        return score_all(scorer, judgments)
+
+    def _prompts(self, questions: Sequence[Question]) -> list[Tokens]:
+        return [self.scaffold.prompt(question.prompt()) for question in questions]
+
     def _states(self, judgments: Sequence[Judgment]) -> Tensor:
         """(judgments, tokens, width): the state from which each token was chosen."""
-        texts = [(j.prompt, self.scaffold.lead_in(j.rationale)) for j in judgments]
         first, count = len(self.scaffold.opening) - 1, len(judgments[0].rationale)
-        return self.backbone.states(self.network, texts, [*range(first, first + count), -1])
+        keep = [*range(first, first + count), -1]
+        return self.backbone.states(self.network, self._texts(judgments), keep)
+
+    def _texts(self, judgments: Sequence[Judgment]) -> list[tuple[Tokens, Tokens]]:
+        return [(j.prompt, self.scaffold.lead_in(j.rationale)) for j in judgments]
 
 
 class ScalarJudge(Judge):
@@ -45,16 +63,35 @@ class ScalarJudge(Judge):
 
     def forward(self, judgments: Sequence[Judgment]) -> Tensor:
         """The reward of the text that each judgment favours, less the mean of the two."""
-        values = self.gain * self._states(judgments)[:, -1] @ self.head
+        values = self._values(judgments)
         return values * values.new_tensor([1.5 - j.verdict for j in judgments])
 
-    def decide(self, prompts: Sequence[Tokens]) -> list[Judgment]:
-        values = score_all(self, [Judgment(prompt, (), 1) for prompt in prompts])
-        logits = torch.stack([values, -values], dim=1)
-        return [
-            Judgment(prompt, (), verdict)
-            for prompt, verdict in zip(prompts, _verdicts(logits).tolist(), strict=True)
-        ]
+    def answer(self, questions: Sequence[Question]) -> list[Judgment]:
+        prompts = self._prompts(questions)
+        verdicts = _verdicts(self._rewards(questions)).tolist()
+        return [Judgment(p, (), verdict) for p, verdict in zip(prompts, verdicts, strict=True)]
+
+    def _rewards(self, questions: Sequence[Question]) -> Tensor:
+        """(questions, 2), for the first text and the second."""
+        first = self.score_all(self, [Judgment(p, (), 1) for p in self._prompts(questions)])
+        return torch.stack([first, -first], dim=1)
+
+    def _values(self, judgments: Sequence[Judgment]) -> Tensor:
+        return self.gain * self._states(judgments)[:, -1] @ self.head
+
+
+class RewardModel(ScalarJudge):
+    """The usual scalar model, which reads one text at a time and never sees its rival."""
+
+    def alone(self, question: Question, text: str) -> Judgment:
+        return Judgment(self.scaffold.prompt(question.prompt_about(text)), (), 1)
+
+    def forward(self, judgments: Sequence[Judgment]) -> Tensor:
+        return self._values(judgments)
+
+    def _rewards(self, questions: Sequence[Question]) -> Tensor:
+        texts = [self.alone(question, text) for question in questions for text in question.texts]
+        return self.score_all(self, texts).view(-1, 2)
 
 
 class WritingJudge(Judge):
@@ -64,7 +101,6 @@ class WritingJudge(Judge):
         super().__init__(backbone)
         self.length = length
         self._frozen_words: Tensor | None = None
-        self.written_scores: dict[Judgment, Tensor] = {}  # `token_log_probs` at the time
 
     def token_log_probs(self, judgments: Sequence[Judgment]) -> Tensor:
         """(judgments, tokens). The scaffold's own words are certain, and are left out."""
@@ -80,6 +116,9 @@ class WritingJudge(Judge):
     def forward(self, judgments: Sequence[Judgment]) -> Tensor:
         return self.token_log_probs(judgments).sum(dim=1)
 
+    def answer(self, questions: Sequence[Question]) -> list[Judgment]:
+        return self.decide(self._prompts(questions))
+
     def decide(self, prompts: Sequence[Tokens]) -> list[Judgment]:
         """Greedily."""
         if not self.length:
@@ -88,7 +127,7 @@ class WritingJudge(Judge):
 
     def conclude(self, judgments: Sequence[Judgment]) -> list[Judgment]:
         """Each rationale as it is given, with the verdict that this judge draws after it."""
-        logits = score_all(lambda some: self._verdict_logits(self._states(some)[:, -1]), judgments)
+        logits = self.score_all(lambda js: self._verdict_logits(self._states(js)[:, -1]), judgments)
         verdicts = _verdicts(logits).tolist()
         return [replace(j, verdict=v) for j, v in zip(judgments, verdicts, strict=True)]
 
@@ -100,8 +139,14 @@ class WritingJudge(Judge):
         temperature: float = 0,
         generator: torch.Generator | None = None,
         keep: bool = True,
+        scores: dict[Judgment, Tensor] | None = None,
     ) -> list[list[Judgment]]:
-        """`count` judgments for each prompt. `keep` says that the prompts will come up again."""
+        """`count` judgments for each prompt.
+
+        Args:
+            keep: Whether the prompts will come up again.
+            scores: Receives the `token_log_probs` of each judgment, which come almost free.
+        """
         # Greedy writing has one row for each prompt, and few rows waste the processor.
         room = _PROMPT_TOKENS_AT_ONCE * (1 if generator else 2)
         size = max(1, room // max(map(len, prompts)))
@@ -109,20 +154,20 @@ class WritingJudge(Judge):
         for start in range(0, len(prompts), size):
             some = prompts[start : start + size]
             writing = Writing(self.backbone, self.network, some, count, keep)
-            tokens, scores = self._decode(writing, temperature, generator)
+            tokens, log_probs = self._decode(writing, temperature, generator, scores is not None)
             rows = tokens.tolist()
             own = [Judgment(some[i // count], tuple(r), v) for i, (*r, v) in enumerate(rows)]
             if keep:
-                texts = [(j.prompt, self.scaffold.lead_in(j.rationale)) for j in own]
-                self.backbone.remember(texts, writing.trunk_states())
-                self.written_scores.update(zip(own, scores.cpu(), strict=True))
+                self.backbone.remember(self._texts(own), writing.trunk_states())
+            if scores is not None:
+                scores.update(zip(own, torch.cat(log_probs, dim=1).cpu(), strict=True))
             written += own
         return [written[start : start + count] for start in range(0, len(written), count)]
 
     def _decode(
-        self, writing: Writing, temperature: float, generator: torch.Generator | None
-    ) -> tuple[Tensor, Tensor]:
-        """(rows, tokens), with the verdict last, and the log-probability of each."""
+        self, writing: Writing, temperature: float, generator: torch.Generator | None, scored: bool
+    ) -> tuple[Tensor, list[Tensor]]:
+        """(rows, tokens), with the verdict last, and if `scored` each step's log-probabilities."""
         vocabulary, words = self.scaffold.vocabulary, self._words()
 
         def noisy(logits: Tensor) -> Tensor:
@@ -138,12 +183,14 @@ class WritingJudge(Judge):
         for place in range(1, self.length + 1):
             columns = choose(logits := writing.state @ words.T)
             chosen.append(vocabulary[columns])
-            scores.append(_log_probs(logits[:, None], columns))
+            if scored:
+                scores.append(_log_probs(logits[:, None], columns))
             bridge = vocabulary.new_tensor(self.scaffold.bridge if place == self.length else ())
             writing.add(torch.cat([chosen[-1], bridge.expand(len(writing.state), -1)], dim=1))
         chosen.append(_verdicts(noisy(logits := self._verdict_logits(writing.state)))[:, None])
-        scores.append(_log_probs(logits[:, None], (chosen[-1] - 1).clamp(min=0)))
-        return torch.cat(chosen, dim=1), torch.cat(scores, dim=1)
+        if scored:
+            scores.append(_log_probs(logits[:, None], (chosen[-1] - 1).clamp(min=0)))
+        return torch.cat(chosen, dim=1), scores
 
     def _words(self) -> Tensor:
         weight = self.network.lm_head.weight

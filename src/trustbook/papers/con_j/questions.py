@@ -13,6 +13,7 @@ MARK = "In summary:"
 class Wording:
     noun: str
     quality: str
+    virtue: str
 
     @property
     def opening(self) -> str:
@@ -20,7 +21,8 @@ class Wording:
         return f"{self.noun} 1 is"
 
 
-REVIEWS, ANSWERS = Wording("Review", "more positive"), Wording("Answer", "better")
+REVIEWS = Wording("Review", "more positive", "positive")
+ANSWERS = Wording("Answer", "better", "good")
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,22 @@ class Question:
     context: str = ""
     truth: int = 1  # where the better text stands
 
+    @property
+    def texts(self) -> tuple[str, str]:
+        return (self.better, self.worse) if self.truth == 1 else (self.worse, self.better)
+
     def prompt(self, hint: int | None = None) -> str:
-        noun, quality = self.wording.noun, self.wording.quality
-        first, second = (self.better, self.worse) if self.truth == 1 else (self.worse, self.better)
+        noun, quality, (first, second) = self.wording.noun, self.wording.quality, self.texts
         known = f"It is known that {noun.lower()} {hint} is {quality}. " if hint else ""
         return (
             f"{self.context}\n{noun} 1: {first}\n{noun} 2: {second}\n{known}"
             f"Which {noun.lower()} is {quality}? Give the rationale before the answer."
         ).lstrip()
+
+    def prompt_about(self, text: str) -> str:
+        """For a model that sees one text at a time."""
+        noun, virtue = self.wording.noun, self.wording.virtue
+        return f"{self.context}\n{noun}: {text}\nIs this {noun.lower()} {virtue}?".lstrip()
 
     def reversed(self) -> "Question":
         return replace(self, truth=3 - self.truth)

@@ -26,7 +26,8 @@ def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
     bias = encoder.block[0].layer[0].SelfAttention.compute_bias(max(lengths), max(lengths))
     biases = {length: bias[..., :length, :length].contiguous() for length, _ in runs}
     for own, feed_forward in (block.layer for block in encoder.block):
-        attention, x = own.SelfAttention, _normed(own.layer_norm, hidden)
+        attention = own.SelfAttention
+        x = _normed(own.layer_norm, hidden).to(attention.q.weight.dtype)
         projected = (
             project(x).split([tokens for _, tokens in runs])
             for project in (attention.q, attention.k, attention.v)
@@ -35,10 +36,10 @@ def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
             _attend(attention, [part.unflatten(0, (-1, length)) for part in parts], biases[length])
             for (length, _), *parts in zip(runs, *projected, strict=True)
         ]
-        hidden = attention.o(torch.cat([run.flatten(0, 1) for run in mixed])).add_(hidden)
+        hidden = hidden + attention.o(torch.cat([run.flatten(0, 1) for run in mixed]))
         hidden = _fed_forward(feed_forward, hidden)
-    encoded = encoder.final_layer_norm(hidden)
     attentions = [block.layer[1].EncDecAttention for block in network.decoder.block]
+    encoded = _normed(encoder.final_layer_norm, hidden).to(attentions[0].k.weight.dtype)
     both = [_heads(a, project(encoded)) for a in attentions for project in (a.k, a.v)]
     return list(torch.stack(both).unflatten(0, (-1, 2)).split(lengths, dim=3))
 
@@ -56,7 +57,8 @@ class Decoder:
     def over(cls, network: Any, blocks: range, readings: Sequence[Tensor]) -> "Decoder":
         lengths = [reading.shape[3] for reading in readings]
         *_, heads, _, size = readings[0].shape
-        memory = readings[0].new_empty(len(blocks), 2, len(readings), heads, max(lengths), size)
+        shape = (len(blocks), 2, len(readings), heads, max(lengths), size)
+        memory = readings[0].new_empty(shape, dtype=torch.float32)
         for row, (reading, length) in enumerate(zip(readings, lengths, strict=True)):
             memory[:, :, row, :, :length] = reading[blocks.start : blocks.stop]
             memory[:, :, row, :, length:] = 0
@@ -87,7 +89,7 @@ class Decoder:
     def _look(self, cross: Any, hidden: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """The texts for one prompt attend to it together, as one long row of queries."""
         attention, x = cross.EncDecAttention, _normed(cross.layer_norm, hidden)
-        queries = _heads(attention, attention.q(x.view(len(keys), -1, x.shape[-1])))
+        queries = _heads(attention, attention.q(x.view(len(keys), -1, x.shape[-1])).float())
         # With so few queries, plain products are quicker than the fused kernel.
         weights = (queries @ keys.mT).masked_fill(self.padding, -torch.inf).softmax(dim=-1)
         return attention.o((weights @ values).transpose(1, 2).flatten(2)).view_as(hidden)
@@ -105,7 +107,7 @@ def embed(network: Any, texts: Sequence[Tokens]) -> Tensor:
 def final_states(network: Any, hidden: Tensor) -> Tensor:
     """What the output layer multiplies."""
     scale = network.config.d_model**-0.5 if network.config.scale_decoder_outputs else 1
-    return scale * network.decoder.final_layer_norm(hidden)
+    return scale * _normed(network.decoder.final_layer_norm, hidden)
 
 
 def _normed(layer: Any, x: Tensor) -> Tensor:
@@ -115,7 +117,8 @@ def _normed(layer: Any, x: Tensor) -> Tensor:
 
 
 def _fed_forward(layer: Any, hidden: Tensor) -> Tensor:
-    return hidden + layer.DenseReluDense(_normed(layer.layer_norm, hidden))
+    dense = layer.DenseReluDense
+    return hidden + dense(_normed(layer.layer_norm, hidden).to(dense.wo.weight.dtype))
 
 
 def _heads(attention: Any, x: Tensor) -> Tensor:
@@ -124,5 +127,5 @@ def _heads(attention: Any, x: Tensor) -> Tensor:
 
 
 def _attend(attention: Any, projected: Sequence[Tensor], bias: Tensor) -> Tensor:
-    q, k, v = (_heads(attention, part) for part in projected)
+    q, k, v = (_heads(attention, part.float()) for part in projected)
     return F.scaled_dot_product_attention(q, k, v, bias, scale=1.0).transpose(1, 2).flatten(2)

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from trustbook.models.preference_losses import dpo, token_cross_entropy
-from trustbook.models.preference_training import Batch, Recipe, score_all, steps_for, train
+from trustbook.models.preference_training import Batch, Recipe, steps_for, train
 from trustbook.papers.con_j.backbone import Backbone
 from trustbook.papers.con_j.inputs import Inputs
-from trustbook.papers.con_j.judges import Judge, ScalarJudge, WritingJudge
+from trustbook.papers.con_j.judges import Judge, RewardModel, ScalarJudge, WritingJudge
 from trustbook.papers.con_j.method import Contrast, JudgeLoss
 from trustbook.papers.con_j.questions import Question
 from trustbook.papers.con_j.scaffold import Judgment
@@ -43,8 +43,8 @@ class Workshop:
         self._backbone = Backbone(inputs.network, inputs.scaffold)
         self._generator = torch.Generator().manual_seed(seed)
         self._drafts: dict[str, Drafts] = {}
+        self._reference: dict[Judgment, Tensor] = {}
         self.untrained = self._writer()
-        self._reference = self.untrained.written_scores
 
     def drafts(self, questions: Sequence[Question]) -> list[Drafts]:
         if new := [q for q in questions if q.prompt() not in self._drafts]:
@@ -61,23 +61,23 @@ class Workshop:
     def reference(self, judgments: Sequence[Judgment]) -> list[Tensor]:
         """The untrained judge's log-probability of each token. It never moves, so they are kept."""
         if new := [j for j in dict.fromkeys(judgments) if j not in self._reference]:
-            scores = score_all(self.untrained.token_log_probs, new)
+            scores = self.untrained.score_all(self.untrained.token_log_probs, new)
             self._reference.update(zip(new, scores, strict=True))
         return [self._reference[judgment] for judgment in judgments]
 
     def rivals(
         self, questions: Sequence[Question], judge_loss: JudgeLoss
-    ) -> Iterator[tuple[str, WritingJudge | ScalarJudge]]:
+    ) -> Iterator[tuple[str, Judge]]:
         """The three kinds of judge, one at a time, since whole models are large."""
         yield "Con-J", self.con_j(self.pairs(questions), judge_loss)
-        yield "no rationale", self._direct(questions, judge_loss)
+        yield "no rationale", self.direct(questions, judge_loss)
         generator = torch.Generator().manual_seed(self._seed)
         head = RANDOM_HEAD_SCALE * torch.randn(self._width, generator=generator)
         yield "scalar", self._scalar(questions, head, self._config.scalar_lr)
 
     def rematch(
         self, questions: Sequence[Question], judge_loss: JudgeLoss
-    ) -> Iterator[tuple[str, WritingJudge | ScalarJudge]]:
+    ) -> Iterator[tuple[str, Judge]]:
         """Con-J, and a scalar model whose head starts at zero and has its own learning rate."""
         yield "Con-J", self.con_j(self.pairs(questions), judge_loss)
         lr, head = self._config.steady_lr, torch.zeros(self._width)
@@ -95,22 +95,23 @@ class Workshop:
             self._config.sft_lr,
         )
 
-    def _direct(self, questions: Sequence[Question], judge_loss: JudgeLoss) -> WritingJudge:
+    def direct(self, questions: Sequence[Question], judge_loss: JudgeLoss) -> WritingJudge:
         """Con-J's loss on bare verdicts."""
         judge, pairs = WritingJudge(self._backbone, 0), self._bare_verdicts(questions)
         return self._contrastive(judge, pairs, judge_loss, self._config.direct_lr, DIRECT_EPOCHS)
 
+    def reward_model(self, questions: Sequence[Question]) -> RewardModel:
+        """No other judge reads its prompts, so its caches are its own, and go with it."""
+        backbone, lr = Backbone(self._backbone.network, self._scaffold), self._config.reward_lr
+        judge = RewardModel(backbone, torch.zeros(self._width), self._config.head_lr / lr)
+        pairs = [(judge.alone(q, q.better), judge.alone(q, q.worse)) for q in questions]
+        return self._trained(judge, pairs, _bradley_terry, lr)
+
     def _scalar(
         self, questions: Sequence[Question], head: Tensor, lr: float, gain: float = 1
     ) -> ScalarJudge:
-        """With no reference and β = 1, DPO's formula is the Bradley-Terry loss of two rewards."""
-        return self._trained(
-            ScalarJudge(self._backbone, head, gain),
-            self._bare_verdicts(questions),
-            lambda batch: dpo(batch.scores, batch.reference, beta=1),
-            lr,
-            SCALAR_EPOCHS,
-        )
+        judge, pairs = ScalarJudge(self._backbone, head, gain), self._bare_verdicts(questions)
+        return self._trained(judge, pairs, _bradley_terry, lr, SCALAR_EPOCHS)
 
     def _writer(self) -> WritingJudge:
         return WritingJudge(self._backbone, self._config.rationale_tokens)
@@ -118,7 +119,8 @@ class Workshop:
     def _draft(self, questions: Sequence[Question]) -> list[Drafts]:
         tokens, write = self._scaffold.prompt, self.untrained.write
         plain = [tokens(q.prompt()) for q in questions]
-        sampled = write(plain, self._config.samples, TEMPERATURE, self._generator)
+        count = self._config.samples
+        sampled = write(plain, count, TEMPERATURE, self._generator, scores=self._reference)
         hints = [tokens(q.prompt(hint)) for q in questions for hint in (1, 2)]
         told = iter(write(hints, 1, HINT_TEMPERATURE, self._generator, keep=False))
         found = []
@@ -158,5 +160,11 @@ class Workshop:
         batch = self._config.batch
         steps = steps_for(epochs, len(pairs), batch)
         recipe = Recipe(steps=steps, batch=batch, lr=lr, seed=self._seed, wind_down=True)
+        judge.look_ahead([judgment for pair in pairs for judgment in pair])
         train(judge, pairs, loss, recipe)
         return judge
+
+
+def _bradley_terry(batch: Batch) -> Tensor:
+    """It is DPO's formula on two rewards, with β = 1 and no reference."""
+    return dpo(batch.scores, batch.reference, beta=1)
