@@ -2,12 +2,15 @@ import copy
 
 import pytest
 import torch
+import transformers as hf
 
 from trustbook.errors import UsageError
+from trustbook.models import token_tree
 from trustbook.models.adapters import AdapterTuning
 from trustbook.models.catalogue import PINNED, locate
+from trustbook.models.networks import seeded
 from trustbook.models.policies import Policy, WholePolicy, WholeTuning
-from trustbook.models.responses import Response, tokenise
+from trustbook.models.responses import Response, predictions, tokenise
 from trustbook.models.sampling import continue_prompts
 from trustbook.papers import chapters
 
@@ -44,6 +47,23 @@ def disturbed(policy):
 
 
 def test_a_batch_scores_each_response_and_nothing_else(model):
+    expected = torch.stack([token_by_token(model, r, slice(None)) for r in RESPONSES])
+    torch.testing.assert_close(WholePolicy(model)(RESPONSES), expected)
+
+
+def test_shared_prompts_over_several_trees_give_the_padded_batchs_gradient(model, monkeypatch):
+    monkeypatch.setattr(token_tree, "NODES_AT_ONCE", 6)
+    responses = [Response(r.prompt, tokens) for r in RESPONSES for tokens in (r.tokens, (7, 9))]
+    policy, results = WholePolicy(model), []
+    for logits in (policy.logits(responses), predictions(policy.model, responses, logits=True)):
+        results.append([logits, *torch.autograd.grad(logits.sin().sum(), policy.parameters())])
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
+
+
+def test_an_architecture_that_cannot_run_on_trees_is_scored_all_the_same():
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    with seeded(0):
+        model = hf.GPTNeoXForCausalLM(hf.GPTNeoXConfig(vocab_size=12, **sizes)).eval()
     expected = torch.stack([token_by_token(model, r, slice(None)) for r in RESPONSES])
     torch.testing.assert_close(WholePolicy(model)(RESPONSES), expected)
 

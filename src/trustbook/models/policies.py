@@ -9,8 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from trustbook.errors import UsageError
+from trustbook.models.activations import fuse_activations
 from trustbook.models.responses import Response, Tokens, predictions, sum_by_response
 from trustbook.models.sampling import continue_prompts, gumbel_noise
+from trustbook.models.stack import Stack, stack_of
+from trustbook.models.token_tree import Tree, portions
 
 
 class Policy(nn.Module, ABC):
@@ -68,8 +72,12 @@ class WholePolicy(Policy):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = copy.deepcopy(model).eval()  # dropout would put noise into log-ratios
+        fuse_activations(self.model)
 
     def logits(self, responses: Sequence[Response]) -> Tensor:
+        # A GPU is better used by one padded batch than by several small trees.
+        if self.model.device.type == "cpu" and (stack := _stack_if_any(self.model)):
+            return _logits_on_trees(stack, responses)
         return predictions(self.model, responses, logits=True)
 
     def targets(self, responses: Sequence[Response]) -> Tensor:
@@ -99,3 +107,21 @@ class WholeTuning(Tuning):
             return [Response(*both) for both in zip(prompts, written, strict=True)]
 
         return ((policy, responses(policy)) for policy in policies)
+
+
+def _stack_if_any(model: Any) -> Stack | None:
+    try:
+        return stack_of(model)
+    except (KeyError, UsageError):
+        return None
+
+
+def _logits_on_trees(stack: Stack, responses: Sequence[Response]) -> Tensor:
+    """No padding, and a prompt that neighbours share is read once."""
+    texts, states = [r.prompt + r.tokens[:-1] for r in responses], []
+    for some in portions([[text] for text in texts]):
+        tree = Tree.of(texts[some], stack.model.device)
+        paths = zip(responses[some], tree.paths, strict=True)
+        keep = [node for r, path in paths for node in path[len(r.prompt) - 1 :][: len(r.tokens)]]
+        states.append(stack.run(tree, range(stack.depth), keep=tree.ids.new_tensor(keep)))
+    return stack.logits(torch.cat(states))
