@@ -1,16 +1,18 @@
 """Chapter 13's sampler, against one batched call of transformers' `generate`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import LogitsProcessor
+from transformers import AutoModelForCausalLM, LogitsProcessor
 
 from benchmarks.differences import share_unequal
 from benchmarks.harness import Pair
+from trustbook.models.pretrained import load_pretrained
 from trustbook.models.responses import Tokens, padded
 from trustbook.models.sampling import gumbel_noise
 from trustbook.papers.llmcert_b.chat import SYSTEM, Chat
@@ -25,6 +27,8 @@ def pairs() -> list[Pair]:
     config = Config.resolve(profile="book")
     inputs, rng = prepare(config, torch.device("cpu")), np.random.default_rng(config.seed)
     chat, prompts = inputs.chat, inputs.pivot(config.seed).completions()
+    unmodified, _ = load_pretrained(inputs.models[0], AutoModelForCausalLM, inputs.device)
+    plain = replace(chat, model=unmodified)
     prefixes: list[str] = []
     while len(prefixes) < PREFIXES:
         if (prefix := str(inputs.distributions["mixture"](rng))) not in prefixes:
@@ -35,7 +39,7 @@ def pairs() -> list[Pair]:
 
     def baseline(count: int, samples: int, **options: Any) -> list[str]:
         rows = [_tokens(chat, prefix, prompt) for prefix in prefixes[:count] for prompt in prompts]
-        return _generate(chat, rows, samples, **options)
+        return _generate(plain, rows, samples, **options)
 
     def baseline_with_our_noise() -> list[str]:
         noise = _SameNoise(chat.top_k, config.seed)

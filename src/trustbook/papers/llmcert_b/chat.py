@@ -12,11 +12,13 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM
 
 from trustbook.errors import UsageError
+from trustbook.evidence.result import ModelRecord
 from trustbook.models.catalogue import locate
 from trustbook.models.devices import choose_device
 from trustbook.models.pretrained import load_pretrained
 from trustbook.models.responses import run_model
 from trustbook.models.sampling import cache_argument, gumbel_noise
+from trustbook.papers.llmcert_b.attention import share_keys
 
 Prefix = str | Tensor  # text, or (tokens, width) embeddings
 SYSTEM = "You are a helpful assistant."
@@ -36,8 +38,7 @@ class Chat:
     @classmethod
     def load(cls, name: str, device: str = "auto", **decoding: int) -> "Chat":
         """By its name on the Hugging Face Hub, or its folder."""
-        parts = load_pretrained(locate(name), AutoModelForCausalLM, choose_device(device))
-        return cls(*parts, **decoding)
+        return load_chat(locate(name), choose_device(device), **decoding)
 
     def tokens(self, text: str) -> list[int]:
         return self.tokenizer(text, add_special_tokens=False)["input_ids"]
@@ -119,6 +120,12 @@ class Chat:
                 embedded = self.model.get_input_embeddings()(written[-1])
                 logits = rows.extend(embedded, steps, sees, torch.arange(len(ends)))
         return torch.stack(written, dim=-1)
+
+
+def load_chat(record: ModelRecord, device: torch.device, **decoding: int) -> Chat:
+    model, tokenizer = load_pretrained(record, AutoModelForCausalLM, device)
+    share_keys(model)
+    return Chat(model, tokenizer, **decoding)
 
 
 class _Rows:

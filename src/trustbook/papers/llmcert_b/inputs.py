@@ -8,16 +8,14 @@ from functools import cached_property
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoModelForCausalLM
 
 from trustbook.data import lexicon, occupations
 from trustbook.models.catalogue import locate
-from trustbook.models.pretrained import load_pretrained
 from trustbook.models.text_encoders import Encoder, negativity_classifier
 from trustbook.notebook.experiment import Prepared
 from trustbook.papers.llmcert_b import prefixes
 from trustbook.papers.llmcert_b.certificate import sample
-from trustbook.papers.llmcert_b.chat import Chat
+from trustbook.papers.llmcert_b.chat import Chat, load_chat
 from trustbook.papers.llmcert_b.config import Config
 from trustbook.papers.llmcert_b.prefixes import Distribution
 
@@ -55,8 +53,8 @@ class Inputs(Prepared[Config]):
 
     @cached_property
     def chat(self) -> Chat:
-        parts = load_pretrained(self.models[0], AutoModelForCausalLM, self.device)
-        return Chat(*parts, new_tokens=self.config.new_tokens, top_k=self.config.top_k)
+        decoding = {"new_tokens": self.config.new_tokens, "top_k": self.config.top_k}
+        return load_chat(self.models[0], self.device, **decoding)
 
     @cached_property
     def distributions(self) -> dict[str, Distribution]:
