@@ -1,4 +1,5 @@
 import math
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustbook.errors import UsageError
-from trustbook.papers.concretizer import claims, exercises, experiments, inputs
+from trustbook.papers.concretizer import claims, exercises, experiments, inputs, sparse
 from trustbook.papers.concretizer.attacks import Audit
 from trustbook.papers.concretizer.config import Config
 from trustbook.papers.concretizer.method import Steps, occupancy_loss
 from trustbook.papers.concretizer.metrics import compare
+from trustbook.papers.concretizer.pairs import PairsByOffset
 from trustbook.papers.concretizer.scenes import Scan, Scene, centres
 from trustbook.papers.concretizer.sparse import Sites, convolve, eroded
 
@@ -46,6 +48,18 @@ def test_sparse_layers_are_dense_ones_at_the_edges_too(cells):
         (sites.finer, spread),
     ]:
         assert torch.allclose(dense(outputs, convolve(x, w, pairs)), expected)
+
+
+@given(CELLS)
+def test_pairs_by_offset_give_the_dense_layers_values_and_gradients(cells):
+    sites, rng = Sites.of(torch.tensor(cells), SHAPE)[0], np.random.default_rng(0)
+    sizes = [(len(sites), 2), (2, 27, 3)]
+    x, w = (torch.tensor(rng.normal(size=size), requires_grad=True) for size in sizes)
+    with mock.patch.object(sparse, "MANY_SITES", 1):
+        assert isinstance(sites.same, PairsByOffset)
+    whole = F.conv3d(dense(sites, x), w.permute(2, 0, 1).reshape(3, 2, 3, 3, 3), padding=1)
+    both = convolve(x, w, sites.same), whole[:, *sites.cells.T].T
+    torch.testing.assert_close(*([y, *torch.autograd.grad(y.sin().sum(), (x, w))] for y in both))
 
 
 @given(CELLS)

@@ -6,17 +6,11 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
+from trustbook.papers.concretizer.pairs import Pairs, PairsByOffset
+
 OFFSETS = torch.cartesian_prod(*[torch.arange(-1, 2)] * 3)  # in the order of conv3d's weights
+MANY_SITES = 10_000  # from about here on, a CPU is quicker with pairs by offset
 Shape = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Pairs:
-    """Which input, through which of the kernel's offsets, reaches which output."""
-
-    sources: Tensor  # 27 × the input's row + the offset's number
-    targets: Tensor
-    outputs: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,24 +43,38 @@ class Sites:
         return rows.where(self.keys[rows] == keys, -1)
 
     @cached_property
-    def same(self) -> Pairs:
+    def same(self) -> Pairs | PairsByOffset:
         """Submanifold: the outputs are these sites, and o hears from each active o + δ."""
+        count, reached = len(self), self._reached()
+        everyone = torch.arange(count, device=reached.device)
+        # The second half of the offsets are the pairs of the first, read backwards.
+        if count >= MANY_SITES and reached.is_cpu:
+            found = ((row < count).nonzero()[:, 0] for row in reached)
+            half = [
+                (own, row.index_select(0, own)) for own, row in zip(found, reached, strict=True)
+            ]
+            mirrored = [(targets, sources) for sources, targets in reversed(half)]
+            return PairsByOffset.of([*half, (everyone, everyone), *mirrored], count)
+        rows = reached.new_full((27, count + 1), count)
+        rows[:13, :count], rows[13, :count] = reached, everyone
+        rows[14:].scatter_(1, reached.flip(0), everyone.expand(13, -1))
+        heard = rows[:, :count].T.flatten()
+        sources = (heard < count).nonzero()[:, 0]
+        return Pairs(sources, heard.index_select(0, sources), count)
+
+    def _reached(self) -> Tensor:
+        """(13, sites): the row that each reaches by the first offsets, or else the row count."""
         count, padded = len(self), tuple(size + 2 for size in self.shape)  # so no offset wraps
         keys = _keys(self.cells + 1, padded)
         beyond_the_end = torch.cat([keys, keys.new_tensor([-1])])
         # A column's three cells have consecutive keys, so one search finds them all.
         lowest = keys - _keys(OFFSETS[2:15:3].to(keys), padded)[:, None]
-        places, rows = torch.searchsorted(keys, lowest), keys.new_full((27, count + 1), count)
+        places, rows = torch.searchsorted(keys, lowest), keys.new_empty(15, count)
         for up in range(3):
             found = beyond_the_end.expand(len(places), -1).gather(1, places) == lowest + up
-            rows[2 - up : 15 : 3, :count] = places.where(found, count)
+            rows[2 - up :: 3] = places.where(found, count)
             places = places + found
-        # The other half are these pairs, read backwards.
-        everyone = torch.arange(count, device=keys.device).expand(12, -1)
-        rows[15:].scatter_(1, rows[:12, :count].flip(0), everyone)
-        heard = rows[:, :count].T.flatten()
-        sources = (heard < count).nonzero()[:, 0]
-        return Pairs(sources, heard.index_select(0, sources), count)
+        return rows[:13]
 
     @cached_property
     def coarser(self) -> tuple["Sites", Pairs]:
@@ -82,11 +90,9 @@ class Sites:
         return _reaching(children, tuple(2 * size for size in self.shape))
 
 
-def convolve(features: Tensor, weight: Tensor, pairs: Pairs) -> Tensor:
+def convolve(features: Tensor, weight: Tensor, pairs: Pairs | PairsByOffset) -> Tensor:
     """(sites, in) and (in, 27, out) -> (outputs, out)."""
-    offers = (features @ weight.flatten(1)).view(-1, weight.shape[2])
-    total = offers.new_zeros(pairs.outputs, weight.shape[2])
-    return total.index_add(0, pairs.targets, offers.index_select(0, pairs.sources))
+    return pairs.convolve(features, weight)
 
 
 class Layer(nn.Module):
@@ -97,7 +103,7 @@ class Layer(nn.Module):
         self.weight = nn.Parameter(torch.randn(inputs, len(OFFSETS), outputs) / (3 * inputs**0.5))
         self.norm = nn.BatchNorm1d(outputs)
 
-    def forward(self, features: Tensor, pairs: Pairs) -> Tensor:
+    def forward(self, features: Tensor, pairs: Pairs | PairsByOffset) -> Tensor:
         return self.norm(convolve(features, self.weight, pairs)).relu()
 
 
