@@ -14,6 +14,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from trustbook.evidence.environment import peak_memory_mb
+from trustbook.notebook.allocator import release_freed_memory
 from trustbook.notebook.experiment import Outcome, Prepared
 from trustbook.notebook.seeds import Experiment
 
@@ -56,6 +57,7 @@ class SideBySide:
         later = [other for other in self._pending if other > seed and other not in self._ready]
         # A last seed would leave cores idle, so it shares them with the round before.
         company = later if len(later) <= threads else later[: threads - 1]
+        release_freed_memory()
         with ExitStack() as stack:
             stack.callback(torch.set_num_threads, threads)
             torch.set_num_threads(1)  # which a fork needs, too: OpenMP's threads do not survive it

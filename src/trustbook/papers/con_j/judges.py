@@ -14,6 +14,7 @@ from trustbook.models.responses import Tokens
 from trustbook.models.sampling import gumbel_noise
 from trustbook.papers.con_j.backbone import Backbone
 from trustbook.papers.con_j.questions import Question
+from trustbook.papers.con_j.rounding import is_rounded, rounded_once, rounded_product
 from trustbook.papers.con_j.scaffold import Judgment
 from trustbook.papers.con_j.writing import Writing
 
@@ -100,7 +101,7 @@ class WritingJudge(Judge):
     def __init__(self, backbone: Backbone, length: int) -> None:
         super().__init__(backbone)
         self.length = length
-        self._frozen_words: Tensor | None = None
+        self._words: Tensor | None = None  # the vocabulary's output weights, if they are frozen
 
     def token_log_probs(self, judgments: Sequence[Judgment]) -> Tensor:
         """(judgments, tokens). The scaffold's own words are certain, and are left out."""
@@ -109,8 +110,7 @@ class WritingJudge(Judge):
         found = [_log_probs(self._verdict_logits(states[:, -1:]), tokens[:, -1:] - 1)]
         if self.length:
             columns = torch.searchsorted(vocabulary, tokens[:, :-1].contiguous())
-            # A slice would be multiplied one judgment at a time.
-            found.insert(0, _log_probs(states[:, :-1].contiguous() @ self._words().T, columns))
+            found.insert(0, _log_probs(self._word_logits(states[:, :-1]), columns))
         return torch.cat(found, dim=1)
 
     def forward(self, judgments: Sequence[Judgment]) -> Tensor:
@@ -153,14 +153,15 @@ class WritingJudge(Judge):
         written: list[Judgment] = []
         for start in range(0, len(prompts), size):
             some = prompts[start : start + size]
-            writing = Writing(self.backbone, self.network, some, count, keep)
-            tokens, log_probs = self._decode(writing, temperature, generator, scores is not None)
+            with rounded_once(self.network):
+                writing = Writing(self.backbone, self.network, some, count, keep)
+                tokens, noted = self._decode(writing, temperature, generator, scores is not None)
             rows = tokens.tolist()
             own = [Judgment(some[i // count], tuple(r), v) for i, (*r, v) in enumerate(rows)]
             if keep:
                 self.backbone.remember(self._texts(own), writing.trunk_states())
             if scores is not None:
-                scores.update(zip(own, torch.cat(log_probs, dim=1).cpu(), strict=True))
+                scores.update(zip(own, torch.cat(noted, dim=1).cpu(), strict=True))
             written += own
         return [written[start : start + count] for start in range(0, len(written), count)]
 
@@ -168,7 +169,7 @@ class WritingJudge(Judge):
         self, writing: Writing, temperature: float, generator: torch.Generator | None, scored: bool
     ) -> tuple[Tensor, list[Tensor]]:
         """(rows, tokens), with the verdict last, and if `scored` each step's log-probabilities."""
-        vocabulary, words = self.scaffold.vocabulary, self._words()
+        vocabulary = self.scaffold.vocabulary
 
         def noisy(logits: Tensor) -> Tensor:
             if generator is None:
@@ -181,7 +182,7 @@ class WritingJudge(Judge):
 
         chosen, scores = [], []
         for place in range(1, self.length + 1):
-            columns = choose(logits := writing.state @ words.T)
+            columns = choose(logits := self._word_logits(writing.state))
             chosen.append(vocabulary[columns])
             if scored:
                 scores.append(_log_probs(logits[:, None], columns))
@@ -192,13 +193,14 @@ class WritingJudge(Judge):
             scores.append(_log_probs(logits[:, None], (chosen[-1] - 1).clamp(min=0)))
         return torch.cat(chosen, dim=1), scores
 
-    def _words(self) -> Tensor:
-        weight = self.network.lm_head.weight
-        if weight.requires_grad:
-            return weight[self.scaffold.vocabulary]
-        if self._frozen_words is None:
-            self._frozen_words = weight[self.scaffold.vocabulary]
-        return self._frozen_words
+    def _word_logits(self, states: Tensor) -> Tensor:
+        weight, rounded, words = self.network.lm_head.weight, is_rounded(self.network), self._words
+        if words is None:
+            words = weight[self.scaffold.vocabulary]
+            words = words.bfloat16() if rounded else words
+            self._words = None if weight.requires_grad else words
+        # A slice would be multiplied one judgment at a time.
+        return (rounded_product if rounded else F.linear)(states.contiguous(), words).float()
 
     def _verdict_logits(self, states: Tensor) -> Tensor:
         return states @ self.network.lm_head.weight[self.scaffold.digits].T

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trustbook.models.responses import Tokens
+from trustbook.papers.con_j.rounding import is_rounded, spare_rows
 
 Past = dict[int, Tensor]  # by block: keys and values of the tokens decoded so far
 
@@ -19,6 +20,9 @@ def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
 
     The prompts lie end to end, without padding. Neighbours of one length attend as a batch.
     """
+    count = len(prompts)
+    if is_rounded(network):  # one filler here spares every product its own padding
+        prompts = [*prompts, *filter(None, [(0,) * spare_rows(sum(map(len, prompts)))])]
     encoder, lengths = network.encoder, [len(prompt) for prompt in prompts]
     runs = [(length, length * len(list(equal))) for length, equal in groupby(lengths)]
     ids = torch.tensor([token for prompt in prompts for token in prompt], device=network.device)
@@ -41,7 +45,7 @@ def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
     attentions = [block.layer[1].EncDecAttention for block in network.decoder.block]
     encoded = _normed(encoder.final_layer_norm, hidden).to(attentions[0].k.weight.dtype)
     both = [_heads(a, project(encoded)) for a in attentions for project in (a.k, a.v)]
-    return list(torch.stack(both).unflatten(0, (-1, 2)).split(lengths, dim=3))
+    return list(torch.stack(both).unflatten(0, (-1, 2)).split(lengths, dim=3))[:count]
 
 
 @dataclass(frozen=True)
