@@ -64,10 +64,9 @@ def by_transformers(judge, judgment):
     return words, logits[-1, scaffold.digits].log_softmax(dim=0)
 
 
-def test_scores_equal_those_of_the_librarys_own_forward_pass(judge):
-    judgments = [
-        Judgment(p, r, v) for p in PROMPTS for r, v in [((5, 6), 1), ((5, 6), 2), ((9, 3), 2)]
-    ]
+@pytest.mark.parametrize("others", [[], [((9, 3), 2)], [((9, 3), 2), ((4, 4), 1)]])
+def test_scores_equal_those_of_the_librarys_own_forward_pass(judge, others):
+    judgments = [Judgment(p, r, v) for p in PROMPTS for r, v in [((5, 6), 1), ((5, 6), 2), *others]]
     for judgment, score in zip(judgments, judge(judgments), strict=True):
         words, verdict = by_transformers(judge, judgment)
         expected = words[range(2), judgment.rationale].sum() + verdict[judgment.verdict - 1]
@@ -100,6 +99,14 @@ def test_writing_notes_the_scores_of_what_it_wrote(judge):
     torch.testing.assert_close(noted, judge.token_log_probs(flat), atol=1e-4, rtol=1e-4)
 
 
+def test_prompts_that_are_not_kept_get_the_same_texts_and_scores(judge):
+    kept, brief = {}, {}
+    for keep, scores in ((False, brief), (True, kept)):
+        judge.write(PROMPTS, 2, 1.0, torch.Generator().manual_seed(0), keep, scores)
+    assert list(brief) == list(kept)
+    torch.testing.assert_close(brief, kept, atol=1e-4, rtol=1e-4)
+
+
 def test_gradients_equal_those_of_the_librarys_own_forward_pass(judge):
     judgments = [Judgment(prompt, (5, 6), 1) for prompt in PROMPTS]
     theirs = (by_transformers(judge, judgment) for judgment in judgments)
@@ -129,7 +136,7 @@ def test_rounded_products_give_nearly_the_same_scores_and_gradients(judge, copie
 
     for ours, exact in zip(measured(rounded), measured(judge), strict=True):
         assert (ours - exact).norm() < 0.05 * exact.norm()
-    assert len(rounded.decide(PROMPTS)) == len(PROMPTS)
+    assert len(rounded.decide(PROMPTS)) == len(rounded.write(PROMPTS, keep=False)) == len(PROMPTS)
 
 
 def test_the_reward_model_prefers_the_text_with_the_higher_value_in_either_order(judge):
@@ -206,7 +213,7 @@ def test_full_trains_every_judge_on_dialogues(prepared, model):
     assert rows["accuracy"].between(0, 100).all() and rows["adversarial"].count() == 6
 
 
-def test_later_experiments_share_no_split_with_earlier_ones(prepared, monkeypatch):
+def test_the_rematch_trains_every_rival_on_a_fresh_split(prepared, monkeypatch):
     given, split = prepared(), inputs.Inputs.split
     splits = [split(given, np.random.default_rng(0))]
 
@@ -215,14 +222,16 @@ def test_later_experiments_share_no_split_with_earlier_ones(prepared, monkeypatc
         return splits[-1]
 
     monkeypatch.setattr(inputs.Inputs, "split", noted)
-    rematch, decider = (
-        pd.DataFrame(own(given, 0).rows) for own in (experiments.rematch, experiments.decider)
-    )
-    assert len({tuple(train) for train, _ in splits}) == 3
-    assert rematch["arm"].tolist() == ["Con-J", "steady scalar"] * 2
-    assert decider["arm"].tolist() == ["reward model", "Con-J", "no rationale"] * 2
-    assert all(rows["adversarial"].between(0, 100).all() for rows in (rematch, decider))
-    assert decider["questions"].dropna().tolist() == [6] * 3
+    rows = pd.DataFrame(experiments.rematch(given, 0).rows)
+    assert len({tuple(train) for train, _ in splits}) == 2
+    assert rows.groupby("arm")["bias"].agg(list).to_dict() == {
+        "Con-J": [0, 0.4, 1],
+        "steady scalar": [0, 0.4],
+        "no rationale": [0, 1],
+        "reward model": [0, 1],
+    }
+    assert rows["adversarial"].between(0, 100).all()
+    assert rows["questions"].dropna().tolist() == [6] * 4
 
 
 def test_extra_tests_are_unseen_and_stop_where_the_data_does(prepared):
@@ -244,7 +253,27 @@ def test_robustness_is_judged_against_a_comparable_rival_that_was_harmed(clean, 
         for bias, score in enumerate((own[0], own[1] + seed * (arm == "Con-J")))
     )
     (claim,) = (c for c in claims.CLAIMS if c.id == "more-robust-than-reward-model")
-    assert claim.judge({"decider": rows}, Config.resolve().parameters).verdict == verdict
+    assert claim.judge({"rematch": rows}, Config.resolve().parameters).verdict == verdict
+
+
+def test_con_j_meets_each_rival_on_that_rivals_own_share_of_marked_data():
+    scores = {
+        "Con-J": {0: 90, 0.4: 60, 1: 10},
+        "steady scalar": {0: 90, 0.4: 55},
+        "no rationale": {0: 90, 1: 8},
+        "reward model": {0: 95, 1: 85},
+    }
+    rows = pd.DataFrame(
+        {"seed": 0, "arm": arm, "bias": bias, "adversarial": score}
+        for arm, own in scores.items()
+        for bias, score in own.items()
+    )
+    robust = [c for c in claims.CLAIMS if c.id.startswith("more-robust")]
+    assert {name: x.item() for c in robust for name, x in c.measure(rows).items()} == {
+        "against steady scalar": 5,
+        "against no rationale": 2,
+        "against reward model": -70,
+    }
 
 
 @pytest.mark.parametrize(

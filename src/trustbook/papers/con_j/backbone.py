@@ -1,6 +1,7 @@
 """The pretrained network that every judge starts from, and the work that they all share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from trustbook.models.responses import Tokens
 from trustbook.papers.con_j import t5
 from trustbook.papers.con_j.scaffold import Scaffold
 
-_CHUNK = 100
+_CHUNK = 40  # prompts: few enough for their states to stay in the cache
 
 
 def freeze_trunk(network: Any, tuned_blocks: int) -> None:
@@ -40,21 +41,26 @@ class Backbone:
         self._openings: dict[Tokens, tuple[Tensor, Tensor]] = {}
         self._trunk_states: dict[tuple[Tokens, Tokens], Tensor] = {}
 
-    def read(self, network: Any, prompts: Sequence[Tokens], keep: bool = True) -> list[Tensor]:
-        known = self._readings if self.trunk and keep else {}
-        missing = sorted({prompt for prompt in prompts if prompt not in known}, key=len)
-        for start in range(0, len(missing), _CHUNK):
-            chunk = missing[start : start + _CHUNK]
-            known.update(zip(chunk, t5.read(network, chunk), strict=True))
-        return [known[prompt] for prompt in prompts]
+    def read(self, network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
+        return _in_chunks(partial(t5.read, network), prompts, self._readings if self.trunk else {})
+
+    def decoders(
+        self, network: Any, prompts: Sequence[Tokens], keep: bool
+    ) -> tuple[t5.Decoder, t5.Decoder]:
+        """The trunk and the top, looking at these prompts."""
+        if keep:
+            over, readings = t5.Decoder.over, self.read(network, prompts)
+        else:
+            over = t5.BriefDecoder.over
+            readings = _in_chunks(partial(t5.encode, network), prompts, {})
+        return over(network, self.trunk, readings), over(network, self.top, readings)
 
     def states(
         self, network: Any, texts: Sequence[tuple[Tokens, Tokens]], keep: list[int]
     ) -> Tensor:
         """(texts, kept, width), for each prompt and decoder input. Inputs are of one length."""
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-        readings = self.read(network, [prompt for prompt, _ in places])
-        top = t5.Decoder.over(network, self.top, readings)
+        top = self._decoder(network, self.top, [prompt for prompt, _ in places])
         hidden = top(self._below_top(network, list(places)), keep=keep)
         return t5.final_states(network, hidden)[[places[text] for text in texts]]
 
@@ -85,11 +91,35 @@ class Backbone:
         if self.trunk:
             self._trunk_states.update(zip(texts, states, strict=True))
 
+    def _decoder(self, network: Any, blocks: range, prompts: Sequence[Tokens]) -> t5.Decoder:
+        """The two texts of a pair need only one copy of their prompt."""
+        if prompts[::2] == prompts[1::2]:
+            prompts = prompts[::2]
+        return t5.Decoder.over(network, blocks, self.read(network, prompts))
+
     def _below_top(self, network: Any, texts: Sequence[tuple[Tokens, Tokens]]) -> Tensor:
         if not self.trunk:
             return t5.embed(network, [tokens for _, tokens in texts])
         if missing := [text for text in texts if text not in self._trunk_states]:
             prompts, given = zip(*missing, strict=True)
-            trunk = t5.Decoder.over(network, self.trunk, self.read(network, prompts))
-            self.remember(missing, trunk(t5.embed(network, given)))
+            trunk = self._decoder(network, self.trunk, prompts)
+            opening = self.scaffold.opening
+            if all(tokens[: len(opening)] == opening for tokens in given):
+                opened, past = self.opened(trunk, prompts, keep=True)
+                rest = t5.embed(network, [tokens[len(opening) :] for tokens in given])
+                self.remember(missing, torch.cat([opened, trunk(rest, past)], dim=1))
+            else:
+                self.remember(missing, trunk(t5.embed(network, given)))
         return torch.stack([self._trunk_states[text] for text in texts])
+
+
+def _in_chunks(
+    work: Callable[[Sequence[Tokens]], list[Tensor]],
+    prompts: Sequence[Tokens],
+    known: dict[Tokens, Tensor],
+) -> list[Tensor]:
+    missing = sorted({prompt for prompt in prompts if prompt not in known}, key=len)
+    for start in range(0, len(missing), _CHUNK):
+        chunk = missing[start : start + _CHUNK]
+        known.update(zip(chunk, work(chunk), strict=True))
+    return [known[prompt] for prompt in prompts]

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
-from trustbook.evidence.pairing import advantages, per_seed
+from trustbook.evidence.pairing import advantages, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 
 ROUNDING, POINTS, LARGE = 1e-9, 2, 5
@@ -34,9 +34,19 @@ def fall(rows: pd.DataFrame, arm: str) -> pd.Series:
     return per_seed(rows, "adversarial", arm=arm, bias=0) - biased
 
 
+def falls(rows: pd.DataFrame, rival: str) -> dict[str, pd.Series]:
+    """Con-J's and the rival's, over the shares on which the rival was trained."""
+    shared = rows[rows["bias"].isin(select(rows, arm=rival)["bias"])]
+    return {arm: fall(shared, arm) for arm in ("Con-J", rival)}
+
+
 def _more_robust(
     name: str, statement: str, rival: str, within: int = LARGE, **more: Any
 ) -> EmpiricalClaim:
+    def measure(rows: pd.DataFrame) -> dict[str, pd.Series]:
+        harm = falls(rows, rival)
+        return {f"against {rival}": harm[rival] - harm["Con-J"]}
+
     def obstacle(rows: pd.DataFrame) -> str | None:
         clean = [per_seed(rows, "accuracy", arm=arm, bias=0).mean() for arm in ("Con-J", rival)]
         if not (min(clean) > LEARNT and max(clean) - min(clean) < within):
@@ -46,7 +56,7 @@ def _more_robust(
     return EmpiricalClaim(
         id=name,
         statement=statement,
-        measure=lambda rows: {f"against {rival}": fall(rows, rival) - fall(rows, "Con-J")},
+        measure=measure,
         precondition=obstacle,
         threshold=LARGE,
         quantity=ACCURACY,
@@ -169,50 +179,50 @@ CLAIMS = (
         control="the same steady scalar model",
         threshold=-POINTS,
     ),
+    _ahead_of(
+        "beats-bare-verdicts",
+        "Con-J is more accurate than a scalar model with the same prompt and a pretrained head.",
+        "no rationale",
+        experiment="rematch",
+        origin="paper",
+        control="the judge with no rationale, on fresh seeds",
+        paper_result="Con-J outperforms the scalar model.",
+    ),
+    _ahead_of(
+        "beats-reward-model",
+        "Con-J is more accurate than the usual reward model, which scores one text at a time.",
+        "reward model",
+        experiment="rematch",
+        origin="paper",
+        control="a value head on the same backbone, reading each text alone",
+        paper_result="Con-J outperforms the scalar model.",
+    ),
     _more_robust(
         "more-robust-than-steady-scalar",
-        "Biased training data harms Con-J less than it harms the steady scalar model.",
+        "Partly marked training data harms Con-J less than it harms the steady scalar model.",
         "steady scalar",
         experiment="rematch",
         origin="paper",
         control="the steady scalar model on the same marked data",
         paper_result="Con-J is more robust against bias than scalar models.",
     ),
-    _ahead_of(
-        "beats-reward-model",
-        "Con-J is more accurate than the usual reward model, which scores one text at a time.",
-        "reward model",
-        experiment="decider",
-        origin="paper",
-        control="a value head on the same backbone, reading each text alone",
-        paper_result="Con-J outperforms the scalar model.",
-    ),
-    _ahead_of(
-        "beats-bare-verdicts",
-        "Con-J is more accurate than a scalar model with the same prompt and a pretrained head.",
+    _more_robust(
+        "more-robust-than-bare-verdicts",
+        "Wholly marked training data harms Con-J less than it harms the judge with no rationale.",
         "no rationale",
-        experiment="decider",
+        experiment="rematch",
         origin="paper",
-        control="the judge with no rationale, on fresh seeds",
-        paper_result="Con-J outperforms the scalar model.",
+        control="a scalar model with the same prompt and a pretrained head, on the same data",
+        paper_result="Con-J is more robust against bias than scalar models.",
     ),
     _more_robust(
         "more-robust-than-reward-model",
         "Wholly marked training data harms Con-J less than it harms the usual reward model.",
         "reward model",
         within=2 * LARGE,
-        experiment="decider",
+        experiment="rematch",
         origin="paper",
         control="the usual reward model on the same marked data",
-        paper_result="Con-J is more robust against bias than scalar models.",
-    ),
-    _more_robust(
-        "more-robust-than-bare-verdicts",
-        "Wholly marked training data harms Con-J less than it harms the judge with no rationale.",
-        "no rationale",
-        experiment="decider",
-        origin="paper",
-        control="a scalar model with the same prompt and a pretrained head, on the same data",
         paper_result="Con-J is more robust against bias than scalar models.",
     ),
 )

@@ -10,8 +10,7 @@ from trustbook.notebook.config import Several
 
 class Config(AlignmentConfig):
     n_seeds: PositiveInt = 6
-    rematch_seeds: PositiveInt = 5
-    decider_seeds: PositiveInt = 6
+    rematch_seeds: PositiveInt = 6
     model: Name = "google/flan-t5-small"
     tuning: Literal["top", "whole"] = "top"
     tuned_blocks: PositiveInt = 2
@@ -36,7 +35,6 @@ class Config(AlignmentConfig):
         "smoke": {
             "n_seeds": 2,
             "rematch_seeds": 2,
-            "decider_seeds": 2,
             "bfloat16": False,
             "tuned_blocks": 1,
             "train_pairs": 8,
@@ -47,7 +45,6 @@ class Config(AlignmentConfig):
         "full": {
             "n_seeds": 3,
             "rematch_seeds": 3,
-            "decider_seeds": 3,
             "model": "google/flan-t5-base",
             "tuning": "whole",
             "samples": 8,

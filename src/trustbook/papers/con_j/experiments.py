@@ -1,6 +1,6 @@
 """One function for each section of the notebook. Accuracies and shares are in percent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -20,8 +20,7 @@ from trustbook.papers.con_j.training import Workshop
 
 SKILLS = np.linspace(0, 1, 21)
 GLANCE, SHOWN = 24, 8
-# Added to a later experiment's seeds, since we had seen the earlier ones when we designed it.
-FRESH, FRESHER = 500, 700
+FRESH = 700  # added to the rematch's seeds, since we had seen the others when we designed it
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
@@ -131,43 +130,27 @@ def rematch(
     contrast: Contrast = method.contrast,
     judge_loss: JudgeLoss = method.judge_loss,
 ) -> Outcome:
-    """Con-J against the steady scalar model, on clean data and on the most marked."""
-    shop = Workshop(inputs, seed + FRESH, contrast)
-    train, test = inputs.split(np.random.default_rng(seed + FRESH))
-    tricky = [question.with_misleading_mark() for question in test]
-    rows: list[Row] = []
-    for bias in (0, max(inputs.config.bias_shares)):
-        for arm, judge in shop.rematch(_marked(train, bias), judge_loss):
-            rows.append({"arm": arm, "bias": bias, "adversarial": _accuracy(judge, tricky)})
-            if not bias:
-                rows[-1]["accuracy"] = _accuracy(judge, test)
-            del judge
-    return Outcome(rows)
-
-
-def decider(
-    inputs: Inputs,
-    seed: int,
-    *,
-    contrast: Contrast = method.contrast,
-    judge_loss: JudgeLoss = method.judge_loss,
-) -> Outcome:
-    """Con-J against the scalar models that vary least, on clean data and on wholly marked data."""
-    seed, usual = seed + FRESHER, inputs.config.test_pairs
+    """Con-J against three steadier rivals, on clean, partly marked and wholly marked data."""
+    seed, usual = seed + FRESH, inputs.config.test_pairs
     train, test = inputs.split(np.random.default_rng(seed), extra_tests=usual)
     tricky = [question.with_misleading_mark() for question in test[: 2 * usual]]
-    rows: list[Row] = []
+    partly, rows = max(inputs.config.bias_shares), []
 
-    def examine(arm: str, judge: Judge, bias: float) -> None:
-        rows.append({"arm": arm, "bias": bias, "adversarial": _accuracy(judge, tricky)})
-        if not bias:
-            rows[-1] |= {"accuracy": _accuracy(judge, test), "questions": len(test) // 2}
+    def examine(arm: str, trained_on: Callable[[list[Question]], Judge], *shares: float) -> None:
+        for bias in sorted({0, *shares}):
+            judge = trained_on(_marked(train, bias))
+            row: Row = {"arm": arm, "bias": bias, "adversarial": _accuracy(judge, tricky)}
+            if not bias:
+                row |= {"accuracy": _accuracy(judge, test), "questions": len(test) // 2}
+            rows.append(row)
+            del judge
 
-    for bias in (0, 1):
-        shop, given = Workshop(inputs, seed, contrast), _marked(train, bias)
-        examine("reward model", shop.reward_model(given), bias)
-        examine("Con-J", shop.con_j(shop.pairs(given), judge_loss), bias)
-        examine("no rationale", shop.direct(given, judge_loss), bias)
+    shop = Workshop(inputs, seed, contrast)
+    examine("Con-J", lambda given: shop.con_j(shop.pairs(given), judge_loss), partly, 1)
+    examine("steady scalar", shop.steady_scalar, partly)
+    examine("no rationale", lambda given: shop.direct(given, judge_loss), 1)
+    shop = Workshop(inputs, seed, contrast)  # the last reads other prompts, so free the caches
+    examine("reward model", shop.reward_model, 1)
     return Outcome(rows)
 
 

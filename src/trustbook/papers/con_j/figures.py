@@ -107,15 +107,18 @@ def bias(rows: pd.DataFrame) -> Figure:
 
 
 @themed
-def contest(rows: pd.DataFrame) -> Figure:
-    """For the rematch and the decider."""
+def rematch(rows: pd.DataFrame) -> Figure:
     styles = STYLES | {"steady scalar": STYLES["scalar"], "reward model": style("baseline")}
-    found = by_arm(rows, "accuracy", bias=0)
-    found = {arm: found[arm] for arm in styles if arm in found}
-    figure, (clean, harm) = panels(2, height=1.5 + 0.4 * len(found), sharey=True)
-    mean_dots(clean, found, styles, trained=True)
-    mean_dots(harm, {arm: fall(rows, arm) for arm in found}, styles, trained=True)
-    clean.set(xlabel="Test accuracy after clean training (%)", ylabel="Judge")
-    harm.set(xlabel="Fall in adversarial accuracy (points)")
+    figure, (clean, harm) = panels(2, height=3.3)
+    mean_dots(clean, by_arm(rows, "accuracy", bias=0), styles, trained=True)
+    clean.set(xlabel="Accuracy after clean training (%)", ylabel="Judge")
+    found = {}
+    for share, marked in rows[rows["bias"] > 0].groupby("bias"):
+        for arm in marked["arm"].unique():
+            label = f"{arm}, {share:.0%}"
+            found[label] = fall(rows[rows["bias"].isin((0, share))], arm)
+            styles[label] = styles[arm]
+    mean_dots(harm, found, styles, trained=True)
+    harm.set(xlabel="Fall in adversarial accuracy (points)", ylabel="Judge, and share marked")
     harm.axvline(0, color=INK, lw=1, ls=":")
     return figure

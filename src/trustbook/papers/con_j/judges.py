@@ -147,8 +147,7 @@ class WritingJudge(Judge):
             keep: Whether the prompts will come up again.
             scores: Receives the `token_log_probs` of each judgment, which come almost free.
         """
-        # Greedy writing has one row for each prompt, and few rows waste the processor.
-        room = _PROMPT_TOKENS_AT_ONCE * (1 if generator else 2)
+        room = _PROMPT_TOKENS_AT_ONCE * (1 if count > 1 else 2)  # few rows waste the processor
         size = max(1, room // max(map(len, prompts)))
         written: list[Judgment] = []
         for start in range(0, len(prompts), size):

@@ -29,6 +29,7 @@ class Scaffold:
     def __init__(self, network: Any, tokenizer: Any, opening: str, corpus: Iterable[str]) -> None:
         self._tokenizer, self._start = tokenizer, (network.config.decoder_start_token_id,)
         self.opening, self.bridge = self._start + self._plain(opening), self._plain(BRIDGE)
+        self._prompts: dict[str, Tokens] = {}
         digits = [self._plain(digit) for digit in "12"]
         if any(len(tokens) != 1 for tokens in digits):
             raise UsageError("The model's tokenizer must write each of '1' and '2' as one token.")
@@ -40,7 +41,9 @@ class Scaffold:
         )
 
     def prompt(self, text: str) -> Tokens:
-        return tuple(self._tokenizer(text)["input_ids"])
+        if text not in self._prompts:
+            self._prompts[text] = tuple(self._tokenizer(text)["input_ids"])
+        return self._prompts[text]
 
     def lead_in(self, rationale: Tokens) -> Tokens:
         """The decoder's input, up to the verdict."""

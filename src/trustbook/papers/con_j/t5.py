@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from trustbook.models.responses import Tokens
 from trustbook.papers.con_j.rounding import is_rounded, spare_rows
@@ -16,11 +17,22 @@ Past = dict[int, Tensor]  # by block: keys and values of the tokens decoded so f
 
 
 def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
-    """All that the decoder sees of each prompt: (blocks, keys and values, heads, tokens, size).
+    """All that the decoder sees of each prompt: (blocks, keys and values, heads, tokens, size)."""
+    encoded, lengths = _encoded(network, prompts)
+    attentions = [block.layer[1].EncDecAttention for block in network.decoder.block]
+    encoded = encoded.to(attentions[0].k.weight.dtype)
+    both = [_heads(a, project(encoded)) for a in attentions for project in (a.k, a.v)]
+    return list(torch.stack(both).unflatten(0, (-1, 2)).split(lengths, dim=3))[: len(prompts)]
 
-    The prompts lie end to end, without padding. Neighbours of one length attend as a batch.
-    """
-    count = len(prompts)
+
+def encode(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
+    """The encoder's output for each prompt: (tokens, width)."""
+    encoded, lengths = _encoded(network, prompts)
+    return list(encoded.split(lengths))[: len(prompts)]
+
+
+def _encoded(network: Any, prompts: Sequence[Tokens]) -> tuple[Tensor, list[int]]:
+    """The prompts lie end to end, without padding. Neighbours of one length attend as a batch."""
     if is_rounded(network):  # one filler here spares every product its own padding
         prompts = [*prompts, *filter(None, [(0,) * spare_rows(sum(map(len, prompts)))])]
     encoder, lengths = network.encoder, [len(prompt) for prompt in prompts]
@@ -42,10 +54,7 @@ def read(network: Any, prompts: Sequence[Tokens]) -> list[Tensor]:
         ]
         hidden = hidden + attention.o(torch.cat([run.flatten(0, 1) for run in mixed]))
         hidden = _fed_forward(feed_forward, hidden)
-    attentions = [block.layer[1].EncDecAttention for block in network.decoder.block]
-    encoded = _normed(encoder.final_layer_norm, hidden).to(attentions[0].k.weight.dtype)
-    both = [_heads(a, project(encoded)) for a in attentions for project in (a.k, a.v)]
-    return list(torch.stack(both).unflatten(0, (-1, 2)).split(lengths, dim=3))[:count]
+    return _normed(encoder.final_layer_norm, hidden), lengths
 
 
 @dataclass(frozen=True)
@@ -66,8 +75,7 @@ class Decoder:
         for row, (reading, length) in enumerate(zip(readings, lengths, strict=True)):
             memory[:, :, row, :, :length] = reading[blocks.start : blocks.stop]
             memory[:, :, row, :, length:] = 0
-        padding = torch.arange(max(lengths)) >= torch.tensor(lengths)[:, None]
-        return cls(network, blocks, memory, padding[:, None, None].to(memory.device))
+        return cls(network, blocks, memory, _padding(lengths, memory.device))
 
     def __call__(
         self, hidden: Tensor, past: Past | None = None, keep: list[int] | None = None
@@ -79,7 +87,7 @@ class Decoder:
         """
         past, new = {} if past is None else past, hidden.shape[1]
         bias = self._position_bias(new, new + (past[self.blocks.start].shape[2] if past else 0))
-        for index, memory in zip(self.blocks, self.memory, strict=True):
+        for index in self.blocks:
             own, cross, feed_forward = self.network.decoder.block[index].layer
             attention, x = own.SelfAttention, _normed(own.layer_norm, hidden)
             both = torch.stack([attention.k(x), attention.v(x)])
@@ -87,20 +95,49 @@ class Decoder:
             if keep and index == self.blocks[-1]:
                 hidden, x, bias = hidden[:, keep], x[:, keep], bias[:, :, keep]
             hidden = hidden + attention.o(_attend(attention, [attention.q(x), *past[index]], bias))
-            hidden = _fed_forward(feed_forward, hidden + self._look(cross, hidden, *memory))
+            hidden = _fed_forward(feed_forward, hidden + self._look(cross, hidden, index))
         return hidden
 
-    def _look(self, cross: Any, hidden: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    def _look(self, cross: Any, hidden: Tensor, block: int) -> Tensor:
         """The texts for one prompt attend to it together, as one long row of queries."""
         attention, x = cross.EncDecAttention, _normed(cross.layer_norm, hidden)
-        queries = _heads(attention, attention.q(x.view(len(keys), -1, x.shape[-1])).float())
+        rows = x.view(len(self.padding), -1, x.shape[-1])
+        mixed = self._mix(attention, _heads(attention, attention.q(rows).float()), block)
+        return attention.o(mixed.transpose(1, 2).flatten(2)).view_as(hidden)
+
+    def _mix(self, attention: Any, queries: Tensor, block: int) -> Tensor:
+        """(prompts, heads, queries, size), in and out."""
+        return self._weigh(queries, *self.memory[block - self.blocks.start])
+
+    def _weigh(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         # With so few queries, plain products are quicker than the fused kernel.
-        weights = (queries @ keys.mT).masked_fill(self.padding, -torch.inf).softmax(dim=-1)
-        return attention.o((weights @ values).transpose(1, 2).flatten(2)).view_as(hidden)
+        return (queries @ keys.mT).masked_fill(self.padding, -torch.inf).softmax(dim=-1) @ values
 
     def _position_bias(self, new: int, total: int) -> Tensor:
         bias = self.network.decoder.block[0].layer[0].SelfAttention.compute_bias(total, total)
         return (bias + torch.full_like(bias, -torch.inf).triu(1))[:, :, -new:].contiguous()
+
+
+class BriefDecoder(Decoder):
+    """For prompts that fewer tokens look at than they have. Its memory is the encoder's output.
+
+    It is then cheaper to take each query through the weights of the keys and values, than to make
+    the keys and values themselves.
+    """
+
+    @classmethod
+    def over(cls, network: Any, blocks: range, readings: Sequence[Tensor]) -> Decoder:
+        memory = pad_sequence(list(readings), batch_first=True)[:, None]
+        return cls(network, blocks, memory, _padding(list(map(len, readings)), memory.device))
+
+    def _mix(self, attention: Any, queries: Tensor, block: int) -> Tensor:
+        to_keys, to_values = (
+            layer.weight.float().unflatten(0, (attention.n_heads, -1))
+            for layer in (attention.k, attention.v)
+        )
+        wide = torch.einsum("phqs,hsw->phqw", queries, to_keys)
+        mixed = self._weigh(wide.flatten(1, 2)[:, None], self.memory, self.memory)
+        return torch.einsum("phqw,hsw->phqs", mixed.view(wide.shape), to_values)
 
 
 def embed(network: Any, texts: Sequence[Tokens]) -> Tensor:
@@ -112,6 +149,10 @@ def final_states(network: Any, hidden: Tensor) -> Tensor:
     """What the output layer multiplies."""
     scale = network.config.d_model**-0.5 if network.config.scale_decoder_outputs else 1
     return scale * _normed(network.decoder.final_layer_norm, hidden)
+
+
+def _padding(lengths: list[int], device: torch.device) -> Tensor:
+    return (torch.arange(max(lengths)) >= torch.tensor(lengths)[:, None])[:, None, None].to(device)
 
 
 def _normed(layer: Any, x: Tensor) -> Tensor:

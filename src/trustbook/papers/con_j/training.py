@@ -75,14 +75,6 @@ class Workshop:
         head = RANDOM_HEAD_SCALE * torch.randn(self._width, generator=generator)
         yield "scalar", self._scalar(questions, head, self._config.scalar_lr)
 
-    def rematch(
-        self, questions: Sequence[Question], judge_loss: JudgeLoss
-    ) -> Iterator[tuple[str, Judge]]:
-        """Con-J, and a scalar model whose head starts at zero and has its own learning rate."""
-        yield "Con-J", self.con_j(self.pairs(questions), judge_loss)
-        lr, head = self._config.steady_lr, torch.zeros(self._width)
-        yield "steady scalar", self._scalar(questions, head, lr, self._config.head_lr / lr)
-
     def con_j(self, pairs: Sequence[Pair], judge_loss: JudgeLoss) -> WritingJudge:
         return self._contrastive(self._writer(), pairs, judge_loss, self._config.lr, epochs=1)
 
@@ -100,10 +92,14 @@ class Workshop:
         judge, pairs = WritingJudge(self._backbone, 0), self._bare_verdicts(questions)
         return self._contrastive(judge, pairs, judge_loss, self._config.direct_lr, DIRECT_EPOCHS)
 
+    def steady_scalar(self, questions: Sequence[Question]) -> ScalarJudge:
+        """Its head starts at zero, and has its own learning rate."""
+        lr, head = self._config.steady_lr, torch.zeros(self._width)
+        return self._scalar(questions, head, lr, self._config.head_lr / lr)
+
     def reward_model(self, questions: Sequence[Question]) -> RewardModel:
-        """No other judge reads its prompts, so its caches are its own, and go with it."""
-        backbone, lr = Backbone(self._backbone.network, self._scaffold), self._config.reward_lr
-        judge = RewardModel(backbone, torch.zeros(self._width), self._config.head_lr / lr)
+        lr, head = self._config.reward_lr, torch.zeros(self._width)
+        judge = RewardModel(self._backbone, head, self._config.head_lr / lr)
         pairs = [(judge.alone(q, q.better), judge.alone(q, q.worse)) for q in questions]
         return self._trained(judge, pairs, _bradley_terry, lr)
 

@@ -21,9 +21,8 @@ class Writing:
     def __init__(
         self, backbone: Backbone, network: Any, prompts: Sequence[Tokens], count: int, keep: bool
     ) -> None:
-        self._network, readings = network, backbone.read(network, prompts, keep)
-        self._trunk = t5.Decoder.over(network, backbone.trunk, readings)
-        self._top = t5.Decoder.over(network, backbone.top, readings)
+        self._network = network
+        self._trunk, self._top = backbone.decoders(network, prompts, keep)
         below, self._trunk_past = backbone.opened(self._trunk, prompts, keep)
         self._top_past: t5.Past = {}
         self.state = self._finish(below).repeat_interleave(count, 0)
