@@ -41,6 +41,12 @@ def test_a_failure_is_worded_as_a_small_effect():
     assert evidence_text(judge(NOISE - 1)) == "−1.00 [−1.20, −0.80] points (5 seeds); threshold +1"
 
 
+def test_no_opposite_sign_is_claimed_beside_an_interval_that_is_printed_as_reaching_zero():
+    claim = judge(NOISE - 0.2)
+    assert claim.interval[1] < 0 and "[−0.40, +0.00]" in evidence_text(claim)
+    assert reason_text(claim) == "the effect is smaller than +1 here"
+
+
 def test_a_null_effect_seldom_holds_even_with_a_tiny_threshold():
     samples = np.random.default_rng(0).normal(size=(2000, 5))
     verdicts = [judge(sample, threshold=1e-6).verdict for sample in samples]

@@ -18,10 +18,8 @@ def estimate_text(measured: ClaimResult | Comparison) -> str:
         return "no estimate"
     if measured.interval is None:
         return signed(measured.estimate)
-    low, high = measured.interval
-    # Enough decimals for two digits of the interval's width.
-    decimals = min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 2
-    mean, left, right = (f"{x:+z.{decimals}f}" for x in (measured.estimate, low, high))
+    decimals = _decimals(*measured.interval)
+    mean, left, right = (f"{x:+z.{decimals}f}" for x in (measured.estimate, *measured.interval))
     return f"{mean} [{left}, {right}]".replace("-", "−")
 
 
@@ -47,9 +45,15 @@ def reason_text(claim: ClaimResult) -> str:
     if claim.verdict == "fails" and claim.kind == "exact":
         reasons.insert(0, "the error exceeds the tolerance here")
     elif claim.verdict == "fails":
-        backwards = claim.interval and claim.interval[1] < 0 < claim.threshold
-        sign = ", and has the opposite sign" if backwards else ""
+        # As printed, so that the words never contradict the interval beside them.
+        highest = round(claim.interval[1], _decimals(*claim.interval)) if claim.interval else 0
+        sign = ", and has the opposite sign" if highest < 0 < claim.threshold else ""
         reasons.insert(0, f"the effect is smaller than {signed(claim.threshold)} here{sign}")
     elif claim.verdict == "inconclusive" and claim.interval:
         reasons.insert(0, "the interval includes the threshold")
     return "; ".join(reasons)
+
+
+def _decimals(low: float, high: float) -> int:
+    """Enough for two digits of an interval's width."""
+    return min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 2
