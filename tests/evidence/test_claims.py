@@ -38,6 +38,7 @@ def test_the_whole_interval_decides(effect, threshold, verdict):
 def test_a_failure_is_worded_as_a_small_effect():
     assert reason_text(judge(NOISE)) == "the effect is smaller than +1 here"
     assert reason_text(judge(NOISE - 1)).endswith("has the opposite sign")
+    assert reason_text(judge(NOISE - 3, threshold=-2)) == "the effect is below −2 here"
     assert evidence_text(judge(NOISE - 1)) == "−1.00 [−1.20, −0.80] points (5 seeds); threshold +1"
 
 

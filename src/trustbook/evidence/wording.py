@@ -48,7 +48,8 @@ def reason_text(claim: ClaimResult) -> str:
         # As printed, so that the words never contradict the interval beside them.
         highest = round(claim.interval[1], _decimals(*claim.interval)) if claim.interval else 0
         sign = ", and has the opposite sign" if highest < 0 < claim.threshold else ""
-        reasons.insert(0, f"the effect is smaller than {signed(claim.threshold)} here{sign}")
+        under = "below" if claim.threshold < 0 else "smaller than"
+        reasons.insert(0, f"the effect is {under} {signed(claim.threshold)} here{sign}")
     elif claim.verdict == "inconclusive" and claim.interval:
         reasons.insert(0, "the interval includes the threshold")
     return "; ".join(reasons)
