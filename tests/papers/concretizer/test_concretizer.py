@@ -60,6 +60,8 @@ def test_pairs_by_offset_give_the_dense_layers_values_and_gradients(cells):
     whole = F.conv3d(dense(sites, x), w.permute(2, 0, 1).reshape(3, 2, 3, 3, 3), padding=1)
     both = convolve(x, w, sites.same), whole[:, *sites.cells.T].T
     torch.testing.assert_close(*([y, *torch.autograd.grad(y.sin().sum(), (x, w))] for y in both))
+    with torch.no_grad():
+        torch.testing.assert_close(convolve(x, w, sites.same), both[1])
 
 
 @given(CELLS)

@@ -45,7 +45,14 @@ class PairsByOffset:
         return cls(sources, order, starts)
 
     def convolve(self, features: Tensor, weight: Tensor) -> Tensor:
-        # For such short rows, `gather` is twice as quick as `index_select`.
+        # For such short rows, `gather` is up to twice as quick as `index_select`.
         inputs = (features.gather(0, own[:, None].expand(-1, len(weight))) for own in self.sources)
-        products = torch.cat([x @ w for x, w in zip(inputs, weight.unbind(dim=1), strict=True)])
+        factors = zip(inputs, weight.unbind(dim=1), strict=True)
+        if torch.is_grad_enabled() and (features.requires_grad or weight.requires_grad):
+            products = torch.cat([x @ w for x, w in factors])
+        else:  # spares a copy, but has no gradient
+            products = features.new_empty(len(self.order), weight.shape[2])
+            parts = products.split(list(map(len, self.sources)))
+            for (x, w), part in zip(factors, parts, strict=True):
+                torch.mm(x, w, out=part)
         return F.embedding_bag(self.order, products, self.starts, mode="sum")

@@ -49,7 +49,8 @@ class Sites:
         everyone = torch.arange(count, device=reached.device)
         # The second half of the offsets are the pairs of the first, read backwards.
         if count >= MANY_SITES and reached.is_cpu:
-            found = ((row < count).nonzero()[:, 0] for row in reached)
+            # NumPy's `nonzero` is four times as quick.
+            found = (torch.from_numpy((row < count).nonzero()[0]) for row in reached.numpy())
             half = [
                 (own, row.index_select(0, own)) for own, row in zip(found, reached, strict=True)
             ]
@@ -68,13 +69,16 @@ class Sites:
         keys = _keys(self.cells + 1, padded)
         beyond_the_end = torch.cat([keys, keys.new_tensor([-1])])
         # A column's three cells have consecutive keys, so one search finds them all.
-        lowest = keys - _keys(OFFSETS[2:15:3].to(keys), padded)[:, None]
-        places, rows = torch.searchsorted(keys, lowest), keys.new_empty(15, count)
+        lowest = keys - _keys(OFFSETS[2:12:3].to(keys), padded)[:, None]
+        places, rows = torch.searchsorted(keys, lowest), keys.new_empty(13, count)
         for up in range(3):
             found = beyond_the_end.expand(len(places), -1).gather(1, places) == lowest + up
-            rows[2 - up :: 3] = places.where(found, count)
+            rows[2 - up : 12 : 3] = places.where(found, count)
             places = places + found
-        return rows[:13]
+        # In a site's own column, the cell above can only be the next row.
+        following = torch.arange(1, count + 1, device=keys.device)
+        rows[12] = following.where(beyond_the_end[1:] == keys + 1, count)
+        return rows
 
     @cached_property
     def coarser(self) -> tuple["Sites", Pairs]:
