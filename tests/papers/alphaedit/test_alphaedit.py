@@ -131,15 +131,34 @@ def test_streamed_statistics_equal_a_plain_mean_and_ignore_duplication(prepared,
     assert torch.allclose(*projectors, atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "stops", [(1, 2, 3, 4, 5), (4, 5), (3, 5)], ids=["one each", "small remainder", "large one"]
-)
+@pytest.mark.parametrize("stops", [(1, 2, 3, 4, 5), (1, 3, 4, 5), (3, 4, 5), (3, 5)])
 def test_targets_do_not_depend_on_how_the_facts_are_portioned(prepared, monkeypatch, stops):
     given = prepared(target_lr=0.1)
     requests = given.requests((FACTS * 5)[:5])
     together = find_targets(given.stack, requests, given.config)
     monkeypatch.setattr(targets, "portions", lambda _: map(slice, (0, *stops), stops))
     assert torch.allclose(find_targets(given.stack, requests, given.config), together, atol=1e-4)
+
+
+@pytest.mark.parametrize("essence_weight", [0, 0.0625])
+def test_facts_that_finish_early_leave_the_batch_and_change_no_target(
+    prepared, monkeypatch, essence_weight
+):
+    given = prepared(target_lr=0.1, target_steps=8, essence_weight=essence_weight)
+    requests, run, seen = given.requests(FACTS), targets._Probe.__call__, []
+
+    def noted(*arguments):
+        seen.append(found := run(*arguments))
+        return found
+
+    monkeypatch.setattr(targets._Probe, "__call__", noted)
+    unfinished = find_targets(given.stack, requests, given.config)
+    monkeypatch.setattr(targets, "GOOD_ENOUGH", seen[2][0].sort().values[:2].mean().item())
+    seen.clear()
+    together = find_targets(given.stack, requests, given.config)
+    assert len(seen[0][0]) > len(seen[-1][0]) and not torch.allclose(together, unfinished)
+    alone = torch.cat([find_targets(given.stack, [own], given.config) for own in requests])
+    assert torch.allclose(together, alone, atol=1e-4)
 
 
 def test_batched_targets_equal_one_fact_at_a_time_with_whole_passes(prepared):

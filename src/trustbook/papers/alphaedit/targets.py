@@ -1,6 +1,7 @@
 """The state at the subject's last token that would make the model give the new answer."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,16 +15,14 @@ from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.requests import Request
 
 DECAY, RADIUS, GOOD_ENOUGH = 0.5, 0.75, 0.05
-SMALL_REMAINDER = 1 / 3  # of the portion before it
 
 
 def find_targets(stack: Stack, requests: Sequence[Request], config: Config) -> Tensor:
     """(requests, width). Facts do not interact, so many are optimised at once."""
     texts = [[text for text, _ in _texts(request, config)] for request in requests]
-    parts = list(portions(texts))
-    # A small remainder would cost nearly as much as a whole portion, in reading the weights.
-    if len(parts) > 1 and len(texts[parts[-1]]) < SMALL_REMAINDER * len(texts[parts[-2]]):
-        parts[-2:] = [slice(parts[-2].start, None)]
+    # Two portions at a time: each shrinks as its facts finish, and few rows waste the processor.
+    stops = [part.stop for part in portions(texts)][::-2][::-1]
+    parts = map(slice, [0, *stops], stops)
     return torch.cat([_optimise(_Probe(stack, requests[s], config), config) for s in parts])
 
 
@@ -55,26 +54,35 @@ class _Probe:
         self.start, self._hidden = hidden[subjects[::each]], hidden[self._live]
         self._run(hidden[before], before, keep=before[:1] * 0)
 
+        owners = tree.ids.new_tensor([i for *_, i in texts])
+        self._owners = owners[tree.sees[self._live][:, subjects].int().argmax(dim=1)]
         self._adds = hidden.new_zeros(len(self._live), len(requests))
-        self._adds[row[subjects], [i for *_, i in texts]] = 1
+        self._adds[row[subjects], owners] = 1
         scored = [
-            (node, token, i)
+            (node, token)
             for i, request in enumerate(requests)
             for path in tree.paths[i * each :][:contexts]
             for node, token in zip(path[-len(request.answer) :], request.answer, strict=True)
         ]
-        nodes, self._answers, owners = tree.ids.new_tensor(scored).T
-        belongs = F.one_hot(owners).T.to(hidden)
+        nodes, self._answers = tree.ids.new_tensor(scored).T
+        self._scored = row[nodes]
+        self._alone = row[subjects[each - 1 :: each] if config.essence_weight else []]
+        belongs = F.one_hot(self._owners[self._scored]).T.to(hidden)
         self._means = belongs / belongs.sum(dim=1, keepdim=True)
-        alone = subjects[each - 1 :: each] if config.essence_weight else []
-        self._keep = torch.cat([row[nodes], row[alone]])
 
-    def __call__(self, deltas: Tensor) -> tuple[Tensor, Tensor]:
-        """Each answer's mean surprise, and the log-probabilities after each subject alone."""
-        hidden = self._run(self._hidden + self._adds @ deltas, self._live, self._keep)
-        logits, count = self._stack.logits(hidden), len(self._answers)
-        surprise = F.cross_entropy(logits[:count], self._answers, reduction="none")
-        return self._means @ surprise, logits[count:].log_softmax(dim=1)
+    def __call__(self, deltas: Tensor, going: Tensor) -> tuple[Tensor, Tensor]:
+        """Each answer's mean surprise, and the log-probabilities after each subject alone.
+
+        Only the facts that are `going` are run, and returned.
+        """
+        rows = going[self._owners]
+        scored, alone = rows[self._scored], self._alone[rows[self._alone]]
+        keep = (rows.cumsum(0) - 1)[torch.cat([self._scored[scored], alone])]
+        hidden = self._run(self._hidden[rows] + self._adds[rows] @ deltas, self._live[rows], keep)
+        logits = _Logits.apply(self._stack.final_norm(hidden), self._stack.model.lm_head)
+        answers, essence = logits.log_softmax(dim=1).split([len(keep) - len(alone), len(alone)])
+        surprise = F.nll_loss(answers, self._answers[scored], reduction="none")
+        return self._means[going][:, scored] @ surprise, essence
 
     def _run(self, hidden: Tensor, live: Tensor, keep: Tensor) -> Tensor:
         return self._stack.run(
@@ -82,18 +90,32 @@ class _Probe:
         )
 
 
+class _Logits(torch.autograd.Function):
+    """The output layer. Its quick product has a gradient that is only half as quick as this."""
+
+    @staticmethod
+    def forward(context: Any, states: Tensor, layer: Any) -> Tensor:
+        context.weight = layer.weight
+        return layer(states)
+
+    @staticmethod
+    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, None]:
+        return slopes @ context.weight, None
+
+
 def _optimise(probe: _Probe, config: Config) -> Tensor:
     deltas, sizes = torch.zeros_like(probe.start, requires_grad=True), probe.start.norm(dim=1)
     optimiser = torch.optim.Adam([deltas], config.target_lr)
     going = torch.ones_like(sizes, dtype=torch.bool)
     for step in range(config.target_steps):
-        surprise, essence = probe(deltas)
-        losses = surprise + DECAY * deltas.norm(dim=1) / sizes**2
+        surprise, essence = probe(deltas, going)
+        losses = surprise + (DECAY * deltas.norm(dim=1) / sizes**2)[going]
         if step == 0:
             unedited = essence.detach()
         if config.essence_weight:
-            losses = losses + config.essence_weight * (essence.exp() * (essence - unedited)).sum(1)
-        going &= losses >= GOOD_ENOUGH
+            drift = (essence.exp() * (essence - unedited[going])).sum(dim=1)
+            losses = losses + config.essence_weight * drift
+        going = going.masked_scatter(going, losses >= GOOD_ENOUGH)
         if not going.any():
             break
         before = deltas.detach().clone()
