@@ -1,6 +1,8 @@
 import ast
 import re
+import shutil
 
+from trustbook.evidence.fingerprint import fingerprint
 from trustbook.locations import PACKAGE
 
 LAYERS = [
@@ -41,3 +43,17 @@ def test_text_files_name_their_encoding_since_windows_would_not_choose_utf8():
             if textual and not re.search("utf-8|latin-1|encoding=", ast.unparse(call)):
                 offences.append(f"{path.name}:{call.lineno}")
     assert offences == []
+
+
+def test_rewording_what_notebooks_display_stales_no_chapter(tmp_path):
+    root = shutil.copytree(
+        PACKAGE, tmp_path / PACKAGE.name, ignore=shutil.ignore_patterns("*.json")
+    )
+    modules = [
+        f"trustbook.papers.{path.parent.name}.{path.stem}"
+        for path in PACKAGE.glob("papers/*/*.py")
+        if path.stem not in ("__init__", "exercises", "own_data")
+    ]
+    for name in ("notebook/prose.py", "notebook/tables.py", "evidence/wording.py"):
+        (root / name).write_text("reworded = True", encoding="utf-8")
+    assert fingerprint(modules, root=root) == fingerprint(modules)

@@ -1,36 +1,14 @@
 """Telling whether the reader has edited a chapter's `method` cell."""
 
-import ast
 import inspect
-import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from trustbook.errors import UsageError
-from trustbook.evidence.fingerprint import essence
 from trustbook.notebook.prose import plain
-
-
-def same_code(ours: Any, packaged: Any) -> bool:
-    """Whether two functions have the same code, down through the helpers and constants they use."""
-    if ours is packaged:
-        return True
-    if not (inspect.isfunction(ours) and inspect.isfunction(packaged)):
-        return isinstance(ours, int | float | str) and ours == packaged
-    try:
-        # Given the function itself, `getsource` would look through a decorator.
-        sources = [inspect.getsource(f.__code__) for f in (ours, packaged)]
-    except OSError:
-        return False
-    first, second = (essence(textwrap.dedent(source)) for source in sources)
-    used = inspect.getclosurevars(packaged).globals
-    return first == second and all(
-        same_code(ours.__globals__.get(name), value)
-        for name, value in used.items()
-        if value is not packaged
-    )
+from trustbook.notebook.same_code import same_code
 
 
 def edited_steps(experiment: Callable[..., Any], method: Mapping[str, Any]) -> list[str]:
@@ -42,16 +20,6 @@ def edited_steps(experiment: Callable[..., Any], method: Mapping[str, Any]) -> l
             f"Its steps are: {', '.join(defaults) or 'none'}."
         )
     return [name for name, step in method.items() if not same_code(step, defaults[name])]
-
-
-def is_unwritten(step: Any) -> bool:
-    """Whether it is still as an exercise gave it, so that nothing need be run to find that out."""
-    try:
-        written = ast.parse(textwrap.dedent(inspect.getsource(step))).body[0]
-    except (OSError, SyntaxError, TypeError):
-        return False
-    body = written.body if isinstance(written, ast.FunctionDef) else []
-    return list(map(ast.unparse, body)) == ["raise NotImplementedError"]
 
 
 def agreement(ours: Any, packaged: Any, probe: Callable[[Any], Any]) -> str:

@@ -3,6 +3,7 @@
 import importlib
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -33,7 +34,7 @@ from trustbook.notebook.prose import plain, say
 from trustbook.notebook.resume import SavedSeeds, resume_key
 from trustbook.notebook.seeds import Experiment, Measured, run_seeds
 from trustbook.notebook.stages import stages_beside
-from trustbook.notebook.variants import Variant
+from trustbook.notebook.variants import Variant, is_unwritten
 from trustbook.plotting.series import plotted_numbers
 from trustbook.plotting.theme import to_png
 
@@ -132,11 +133,11 @@ class Run:
         methods.edited_steps(experiment, method)
         variant = Variant(name, metric, threshold, where or {}, lower_is_better)
         claim = variant.claim(experiment.__name__, original.measured.rows, bool(original.edited))
-        try:
-            if any(map(methods.is_unwritten, method.values())):
-                raise NotImplementedError
-            measured = self._measure(experiment, original.seeds, {**original.method, **method})
-        except NotImplementedError:
+        measured = None
+        if not any(map(is_unwritten, method.values())):
+            with suppress(NotImplementedError):
+                measured = self._measure(experiment, original.seeds, {**original.method, **method})
+        if measured is None:
             say("**Not attempted yet.**")
             return
         rows = variant.side_by_side(original.measured.rows, measured.rows)

@@ -1,5 +1,8 @@
 """A reader's variant of a method, as a claim paired against the original."""
 
+import ast
+import inspect
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -46,3 +49,13 @@ class Variant:
             for version in ("variant", "original")
         )
         return {self.name: original - variant if self.lower_is_better else variant - original}
+
+
+def is_unwritten(step: Any) -> bool:
+    """Whether it is still as an exercise gave it, so that nothing need be run to find that out."""
+    try:
+        written = ast.parse(textwrap.dedent(inspect.getsource(step))).body[0]
+    except (OSError, SyntaxError, TypeError):
+        return False
+    body = written.body if isinstance(written, ast.FunctionDef) else []
+    return list(map(ast.unparse, body)) == ["raise NotImplementedError"]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from trustbook.evidence.fingerprint import fingerprint
 from trustbook.notebook.experiment import Outcome, Prepared
-from trustbook.notebook.methods import same_code
 from trustbook.notebook.resume import SavedSeeds, resume_key
+from trustbook.notebook.same_code import same_code
 from trustbook.papers.alphaedit import CHAPTER
 from trustbook.papers.alphaedit.method import Steps
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from trustbook.notebook.experiment import Outcome, Row
-from trustbook.notebook.methods import same_code
+from trustbook.notebook.same_code import same_code
 from trustbook.papers.rope import heads, method, probing, scratch
 from trustbook.papers.rope.inputs import Inputs
 from trustbook.papers.rope.method import Frequencies, Rotate
