@@ -104,3 +104,25 @@ def test_a_replication_is_book_from_other_seeds_and_replaces_nothing(toy, trustb
     assert [file.read_bytes() for file in files] == before
     refused = trustbook("refresh", "2", "--replication", "--profile", "smoke", **toy.variables)
     assert refused.returncode == 2 and "cannot run at smoke" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("edited", "option", "published"),
+    [
+        ("A section", "--replication", True),
+        ("A section", "--profile=book", False),
+        ("claims = []", "--replication", False),
+    ],
+)
+def test_an_edit_during_a_refresh_is_kept_and_stops_it_only_if_it_must(
+    toy, trustbook, edited, option, published
+):
+    notebook = toy.root / "notebooks/02-syre.ipynb"
+    toy.replace_notebook(
+        2,
+        f"from pathlib import Path; own, old = Path({str(notebook)!r}), {edited[::-1]!r}[::-1]\n"
+        "own.write_bytes(own.read_bytes().replace(old.encode(), old.encode() + b' * 2'))",
+    )
+    done = trustbook("refresh", "2", option, **toy.variables)
+    assert (done.returncode == 0, "while it ran" in done.stderr) == (published, not published)
+    assert f"{edited} * 2" in notebook.read_text(encoding="utf-8")

@@ -58,7 +58,9 @@ def refresh_chapter(chapter: Chapter, profile: str, on_section: Callable[[str], 
         )
     if profile == "smoke":
         result.tolerances = widen_for_drift(result, [run(other) for other in OTHER_ARITHMETIC])
-    if chapter.notebook.read_bytes() != source or chapter.fingerprint() != code:
+    # Only `book` rewrites the notebook, and so could lose an edit of its prose.
+    overwrites = profile == "book" and chapter.notebook.read_bytes() != source
+    if overwrites or chapter.fingerprint() != code:
         raise TrustbookError(f"{chapter.name} was edited while it ran. Nothing was published.")
     if profile == "book":
         executed = nbformat.read(out / chapter.name / NOTEBOOK, as_version=4)
