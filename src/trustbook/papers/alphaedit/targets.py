@@ -91,7 +91,7 @@ class _Probe:
 
 
 class _Logits(torch.autograd.Function):
-    """The output layer. Its quick product has a gradient that is only half as quick as this."""
+    """The output layer, without the gradient of oneDNN, which is half as quick on a Zen 3."""
 
     @staticmethod
     def forward(context: Any, states: Tensor, layer: Any) -> Tensor:
