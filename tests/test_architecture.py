@@ -4,6 +4,7 @@ import shutil
 
 from trustbook.evidence.fingerprint import fingerprint
 from trustbook.locations import PACKAGE
+from trustbook.notebook.chapter import _MODULES_THAT_CHANGE_NO_RESULT
 
 LAYERS = [
     {"cli", "__main__"},
@@ -52,7 +53,7 @@ def test_rewording_what_notebooks_display_stales_no_chapter(tmp_path):
     modules = [
         f"trustbook.papers.{path.parent.name}.{path.stem}"
         for path in PACKAGE.glob("papers/*/*.py")
-        if path.stem not in ("__init__", "exercises", "own_data")
+        if path.stem not in _MODULES_THAT_CHANGE_NO_RESULT
     ]
     for name in ("notebook/prose.py", "notebook/tables.py", "evidence/wording.py"):
         (root / name).write_text("reworded = True", encoding="utf-8")
