@@ -6,7 +6,7 @@ from importlib import metadata
 
 import torch
 
-from trustbook.evidence.environment import describe_environment
+from trustbook.measuring.environment import describe_environment
 
 _LIBRARIES = ("torch", "transformers", "trl", "spconv")
 

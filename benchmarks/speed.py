@@ -10,7 +10,7 @@ from benchmarks import report
 from benchmarks.harness import Pair, Timings, measure
 from benchmarks.threads import using_threads
 from trustbook.errors import TrustbookError
-from trustbook.notebook.allocator import keep_freed_memory
+from trustbook.measuring.allocator import keep_freed_memory
 
 COLUMNS = ("Work", "Against", "Ours", "Baseline", "Ratio (range)", "Target", "Result", "Differ by")
 

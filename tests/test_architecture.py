@@ -2,8 +2,8 @@ import ast
 import re
 import shutil
 
-from trustbook.evidence.fingerprint import fingerprint
 from trustbook.locations import PACKAGE
+from trustbook.measuring.fingerprint import fingerprint
 from trustbook.notebook.chapter import _MODULES_THAT_CHANGE_NO_RESULT
 
 LAYERS = [

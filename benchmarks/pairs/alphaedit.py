@@ -12,8 +12,8 @@ from transformers import AutoModelForCausalLM
 
 from benchmarks.differences import relative_error
 from benchmarks.harness import Pair
+from trustbook.models.decoders.responses import padded
 from trustbook.models.pretrained import load_pretrained
-from trustbook.models.responses import padded
 from trustbook.papers.alphaedit.config import OFFICIAL_TARGETS, Config
 from trustbook.papers.alphaedit.editing import editing, spread
 from trustbook.papers.alphaedit.editors import editors

@@ -9,7 +9,7 @@ from torch import Tensor
 from benchmarks.differences import relative_error
 from benchmarks.harness import Pair, peer
 from benchmarks.threads import using_threads
-from trustbook.data.lidar import load_scans
+from trustbook.data.datasets.lidar import load_scans
 from trustbook.papers.concretizer.sparse import OFFSETS, Sites, convolve
 
 VOXEL, CHANNELS = 0.1, 16  # the first stage of the `full` profile

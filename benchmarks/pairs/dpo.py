@@ -15,13 +15,13 @@ from transformers import AutoModelForCausalLM, PrinterCallback, TrainerCallback
 
 from benchmarks.differences import relative_error
 from benchmarks.harness import Pair, SelfTimed, peer
-from trustbook.alignment.corpus import review_pairs
+from trustbook.measuring.alignment.corpus import review_pairs
 from trustbook.models.catalogue import locate
-from trustbook.models.policies import WholePolicy
-from trustbook.models.preference_losses import dpo
-from trustbook.models.preference_training import Batch, Recipe, score_all, training_steps
+from trustbook.models.decoders.responses import Response
+from trustbook.models.preferences.losses import dpo
+from trustbook.models.preferences.policies import WholePolicy
+from trustbook.models.preferences.training import Batch, Recipe, score_all, training_steps
 from trustbook.models.pretrained import load_pretrained
-from trustbook.models.responses import Response
 from trustbook.papers.trust_region.config import Config
 from trustbook.papers.trust_region.method import follow
 

@@ -12,9 +12,9 @@ from transformers import AutoModelForCausalLM, LogitsProcessor
 
 from benchmarks.differences import share_unequal
 from benchmarks.harness import Pair
+from trustbook.models.decoders.responses import Tokens, padded
+from trustbook.models.decoders.sampling import gumbel_noise
 from trustbook.models.pretrained import load_pretrained
-from trustbook.models.responses import Tokens, padded
-from trustbook.models.sampling import gumbel_noise
 from trustbook.papers.llmcert_b.chat import SYSTEM, Chat
 from trustbook.papers.llmcert_b.config import Config
 from trustbook.papers.llmcert_b.inputs import prepare

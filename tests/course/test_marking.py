@@ -9,7 +9,7 @@ from trustbook.course import batch
 from trustbook.course.execution import Limits
 from trustbook.course.grading import grade_class
 from trustbook.course.roster import read_roster
-from trustbook.data.tables import table_bytes
+from trustbook.data.formats.tables import table_bytes
 from trustbook.errors import TrustbookError, UsageError
 
 ROSTER = """Student,ID,SIS User ID,SIS Login ID,Section,Assignment 3: Knowledge (771)

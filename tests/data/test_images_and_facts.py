@@ -7,8 +7,8 @@ import tarfile
 import numpy as np
 import pytest
 
-from trustbook.data import counterfact, fashion, geonames, housing
 from trustbook.data.cache import DataError
+from trustbook.data.datasets import counterfact, fashion, geonames, housing
 
 
 def test_fashion_is_known_by_its_content_however_it_was_compressed(tmp_path, monkeypatch):

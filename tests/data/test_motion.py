@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from trustbook.data import motion_capture
 from trustbook.data.cache import DataError
-from trustbook.data.generated_motion import generate_motions
-from trustbook.data.motion_files import read_motion
+from trustbook.data.datasets import motion_capture
+from trustbook.data.datasets.generated_motion import generate_motions
+from trustbook.data.formats.motion_files import read_motion
 from trustbook.papers import find_chapter
 from trustbook.running import offline
 

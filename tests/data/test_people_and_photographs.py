@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from trustbook.data import birds, caltech, convabuse, lexicon, occupations, people, product_reviews
+from trustbook.data.datasets import (
+    birds,
+    caltech,
+    convabuse,
+    lexicon,
+    occupations,
+    people,
+    product_reviews,
+)
 
 
 def archive(files):

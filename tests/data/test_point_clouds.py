@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from trustbook.data.cache import DataError
-from trustbook.data.lidar import load_scans
-from trustbook.data.point_clouds import read_points
+from trustbook.data.datasets.lidar import load_scans
+from trustbook.data.formats.point_clouds import read_points
 
 POINTS = [[1.5, -2, 0.25], [0, 4, 8]]
 

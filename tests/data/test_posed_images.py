@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 from trustbook.data.cache import DataError
-from trustbook.data.posed_images import read_transforms
+from trustbook.data.formats.posed_images import read_transforms
 from trustbook.papers.securegs.cameras import Camera
 from trustbook.papers.securegs.rasteriser import Gaussians, project
 

@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from trustbook.data import preferences
 from trustbook.data.cache import DataError
-from trustbook.data.preferences import HELPFUL_DIALOGUES, ULTRAFEEDBACK, load_preferences
-from trustbook.data.short_reviews import load_short_reviews
+from trustbook.data.datasets import preferences
+from trustbook.data.datasets.preferences import HELPFUL_DIALOGUES, ULTRAFEEDBACK, load_preferences
+from trustbook.data.datasets.short_reviews import load_short_reviews
 
 DATASETS = [HELPFUL_DIALOGUES, ULTRAFEEDBACK, preferences.SKYWORK, preferences.HARMLESS_DIALOGUES]
 OPENING = "\n\nHuman: Café?\n\nAssistant: Yes.\n\nHuman: NA\n\nAssistant:"

@@ -5,9 +5,9 @@ from hashlib import sha256
 
 import numpy as np
 
-from trustbook.data import mnist
-from trustbook.data.rated_sentences import load_rated_sentences
-from trustbook.data.speeches import load_speeches
+from trustbook.data.datasets import mnist
+from trustbook.data.datasets.rated_sentences import load_rated_sentences
+from trustbook.data.datasets.speeches import load_speeches
 
 
 def test_packaged_digits():

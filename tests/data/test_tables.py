@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trustbook.data.tables import number, read_table, table_bytes
+from trustbook.data.formats.tables import number, read_table, table_bytes
 from trustbook.errors import UsageError
 
 CLEAN = 'name,id\n"Öst, Åsa",007\nNA,2\n'

@@ -5,7 +5,7 @@ import torch
 
 from trustbook.models import cpu_kernels
 from trustbook.models.activations import fuse_activations
-from trustbook.models.stack import stack_of
+from trustbook.models.decoders.stack import stack_of
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])

@@ -5,13 +5,13 @@ import torch
 import transformers as hf
 
 from trustbook.errors import UsageError
-from trustbook.models import token_tree
-from trustbook.models.adapters import AdapterTuning
 from trustbook.models.catalogue import PINNED, locate
+from trustbook.models.decoders import token_tree
+from trustbook.models.decoders.responses import Response, predictions, tokenise
+from trustbook.models.decoders.sampling import continue_prompts
 from trustbook.models.networks import seeded
-from trustbook.models.policies import Policy, WholePolicy, WholeTuning
-from trustbook.models.responses import Response, predictions, tokenise
-from trustbook.models.sampling import continue_prompts
+from trustbook.models.preferences.adapters import AdapterTuning
+from trustbook.models.preferences.policies import Policy, WholePolicy, WholeTuning
 from trustbook.papers import chapters
 
 END = 1

@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch import nn
 
-from trustbook.models import preference_losses as losses
-from trustbook.models.preference_training import Recipe, train
-from trustbook.models.responses import Response
+from trustbook.models.decoders.responses import Response
+from trustbook.models.preferences import losses as losses
+from trustbook.models.preferences.training import Recipe, train
 
 POLICY, REFERENCE = torch.tensor([[-1.0, -4.0], [-3.0, -2.0]]), torch.full((2, 2), -2.5)
 LENGTHS = torch.tensor([[1, 2], [3, 4]])

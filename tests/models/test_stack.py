@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustbook.errors import UsageError
-from trustbook.models import token_tree
 from trustbook.models.catalogue import locate
+from trustbook.models.decoders import token_tree
+from trustbook.models.decoders.stack import load_stack
+from trustbook.models.decoders.token_tree import Tree, portions
+from trustbook.models.decoders.top_blocks import TopBlocks, encode
 from trustbook.models.minibatches import minibatches
-from trustbook.models.stack import load_stack
-from trustbook.models.token_tree import Tree, portions
-from trustbook.models.top_blocks import TopBlocks, encode
 
 CPU = torch.device("cpu")
 TEXTS = [(3, 4, 5, 6), (3, 4, 7), (8,), (3, 4)]

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from trustbook.data.record import DataRecord
 from trustbook.errors import UsageError
-from trustbook.evidence.result import DataRecord, Result
+from trustbook.evidence.result import Result
 from trustbook.notebook import run as run_module
 from trustbook.notebook.checking import PublishedMismatch
 

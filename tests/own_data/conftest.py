@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_diabetes, load_digits
 
-from trustbook.data import geonames
-from trustbook.data.short_reviews import load_short_reviews
+from trustbook.data.datasets import geonames
+from trustbook.data.datasets.short_reviews import load_short_reviews
 
 
 def reviews():

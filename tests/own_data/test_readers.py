@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from trustbook.data.own import folders, images, knowledge, measurements, motions, scans, texts
-from trustbook.data.own.columns import Columns
-from trustbook.data.own.preferences import read_preferences
+from trustbook.data.formats import folders, images, knowledge, measurements, motions, scans, texts
+from trustbook.data.formats.columns import Columns
+from trustbook.data.formats.preferences import read_preferences
 from trustbook.errors import UsageError
 
 

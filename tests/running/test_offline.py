@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 import trustbook.data
-from trustbook.data.catalogue import DATASETS
+from trustbook.data.datasets.catalogue import DATASETS
 from trustbook.data.sources import Source
 from trustbook.papers import chapters
 

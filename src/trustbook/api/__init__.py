@@ -1,9 +1,9 @@
 """The methods that are worth importing. This is the package's public Python surface."""
 
 from trustbook.api.editor import AlphaEdit
-from trustbook.data.counterfact import Fact
+from trustbook.data.datasets.counterfact import Fact
 from trustbook.errors import TrustbookError, UsageError
-from trustbook.models.preference_losses import chi_po, dpo, ipo, kto, simpo
+from trustbook.models.preferences.losses import chi_po, dpo, ipo, kto, simpo
 from trustbook.papers.concretizer.sparse import Sites, convolve
 from trustbook.papers.llmcert_b import detectors, prefixes
 from trustbook.papers.llmcert_b.certificate import certify

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trustbook.data.counterfact import Fact
+from trustbook.data.datasets.counterfact import Fact
 from trustbook.errors import UsageError
 from trustbook.models.catalogue import locate
 from trustbook.models.devices import choose_device

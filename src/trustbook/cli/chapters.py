@@ -22,10 +22,11 @@ from trustbook.cli.shared import (
 from trustbook.errors import TrustbookError, UsageError
 from trustbook.evidence.result import Result
 from trustbook.evidence.wording import evidence_text, reason_text
+from trustbook.measuring.parameters import default_profile, require_profile
+from trustbook.measuring.resolving import resolve_parameters
 from trustbook.notebook.chapter import REPLICATION, REPLICATION_SEED, REQUIRED_PROFILES, Chapter
-from trustbook.notebook.config import default_profile, require_profile
 from trustbook.notebook.drive import require_mounted
-from trustbook.notebook.own_data import settle
+from trustbook.notebook.stored import stored_record
 from trustbook.papers import chapters
 
 _COLOURS = {"holds": "green", "fails": "red", "inconclusive": "yellow", "untested": "dim"}
@@ -65,19 +66,21 @@ def run(
     """Run chapters, and write each one's notebook.ipynb and result.json."""
     selected = select(names, everything)
     parameters = parameters_of(settings or [], profile)
+    resolved = {}
     for chapter in selected:
         try:
-            _, own_data = settle(chapter, parameters)
+            resolved[chapter] = resolve_parameters(chapter, parameters)
+            stored_record(chapter, resolved[chapter])
         except UsageError as error:
             raise UsageError(f"{chapter.name}: {error}") from None
-        for line in own_data.lines if own_data else ():
+        for line in own.lines if (own := resolved[chapter].own_data) else ():
             console.print(line, soft_wrap=True)
     require_mounted(out, parameters.get("resume_dir"))
 
     from trustbook.running.execution import run_chapter
 
     def run_one(chapter: Chapter) -> None:
-        _print_verdicts(run_chapter(chapter, parameters, out, _print_section))
+        _print_verdicts(run_chapter(chapter, resolved[chapter], out, _print_section))
         console.print(f"Wrote {out / chapter.name}", soft_wrap=True)
 
     _for_each(selected, run_one)

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from trustbook.cli.shared import Everything, Names, console, select
 from trustbook.errors import TrustbookError
-from trustbook.notebook import own_data
+from trustbook.measuring import own_data
 from trustbook.notebook.drive import require_mounted
 from trustbook.papers import find_chapter
 
@@ -19,7 +19,7 @@ app = typer.Typer(no_args_is_help=True, help="List or fetch the book's data, or 
 @app.command("list")
 def list_data() -> None:
     """List each dataset's chapters, size, licence and credit."""
-    from trustbook.data.catalogue import DATASETS, HEADINGS
+    from trustbook.data.datasets.catalogue import DATASETS, HEADINGS
 
     table = Table(*HEADINGS, show_lines=True)
     for column in table.columns:

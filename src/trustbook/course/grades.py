@@ -10,7 +10,7 @@ from trustbook.course.roster import CANVAS_COLUMNS, POINTS_ROW
 from trustbook.course.scoring import Scored
 from trustbook.course.students import Student
 from trustbook.course.uploads import Upload
-from trustbook.data.tables import table_bytes
+from trustbook.data.formats.tables import table_bytes
 
 READY, UNMARKED, HELD, ABSENT = "ready", "to mark", "held", "no submission"
 

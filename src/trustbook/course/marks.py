@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trustbook.course.assignment import Assignment
 from trustbook.course.students import Student, owners, plain_id, with_id
-from trustbook.data.tables import number, read_table, table_bytes
+from trustbook.data.formats.tables import number, read_table, table_bytes
 from trustbook.errors import UsageError
 from trustbook.files import write_atomically
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trustbook.course.students import Student, plain_id
-from trustbook.data.tables import read_table
+from trustbook.data.formats.tables import read_table
 from trustbook.errors import UsageError
 
 CANVAS_COLUMNS = {

@@ -1,1 +1,1 @@
-"""Pinned data sources, their cache, and one reader for each dataset."""
+"""Pinned sources and their cache, the book's datasets, and readers of file formats."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trustbook.evidence.result import DataRecord
+from trustbook.data.record import DataRecord
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from trustbook.evidence.result import ClaimResult, FigureNumbers, Result
+from trustbook.evidence.result import FigureNumbers, Result
 
 TIGHT = 1e-4  # of a series' largest value: far above rounding, far below any bug worth the name
 TRAINED_FLOOR = 1e-2  # a few test examples may flip on a processor that we never measured
@@ -87,21 +87,8 @@ def verdict_differences(result: Result, published: Result) -> list[str]:
     return found + [
         f"claim {name} is '{ours[name].verdict}', published as '{claim.verdict}'"
         for name, claim in theirs.items()
-        if name in ours and not _same_finding(ours[name], claim)
+        if name in ours and ours[name].verdict != claim.verdict
     ]
-
-
-def _same_finding(ours: ClaimResult, theirs: ClaimResult) -> bool:
-    """An interval that ends near its threshold may end on either side on another processor.
-
-    So a move to or from *inconclusive* passes, if each estimate is inside the other's interval.
-    """
-    if ours.verdict == theirs.verdict:
-        return True
-    return "inconclusive" in (ours.verdict, theirs.verdict) and all(
-        a.estimate is not None and b.interval and b.interval[0] <= a.estimate <= b.interval[1]
-        for a, b in ((ours, theirs), (theirs, ours))
-    )
 
 
 _Numbers = Sequence[float | None]

@@ -1,8 +1,9 @@
 """Verdicts in words, the same in notebooks, on the scoreboard and in the terminal."""
 
 import math
+from typing import Any
 
-from trustbook.evidence.result import ClaimResult, Comparison
+from trustbook.evidence.result import ClaimResult, Comparison, Result
 
 ORIGINS = {"paper": "the paper's", "ours": "ours", "reader": "the reader's"}
 
@@ -53,6 +54,19 @@ def reason_text(claim: ClaimResult) -> str:
     elif claim.verdict == "inconclusive" and claim.interval:
         reasons.insert(0, "the interval includes the threshold")
     return "; ".join(reasons)
+
+
+def machines_text(result: Result) -> str:
+    """The hardware on which the rows were measured, such as `2 threads of AMD EPYC`."""
+    environments = [own.environment for own in result.experiments.values()] or [result.environment]
+    return " and ".join(dict.fromkeys(_machine(own["hardware"]) for own in environments))
+
+
+def _machine(hardware: dict[str, Any]) -> str:
+    if hardware["device"] != "cpu":
+        return hardware["device"]
+    threads = hardware["threads"]
+    return f"{threads} thread{'s' * (threads != 1)} of {hardware['processor']}"
 
 
 def _decimals(low: float, high: float) -> int:

@@ -1,16 +1,14 @@
 """From a model's name or folder to a record that says exactly which weights are meant."""
 
 import hashlib
-import tomllib
 from pathlib import Path
 
 import pooch
 from transformers.utils import cached_file
 
 from trustbook.errors import TrustbookError, UsageError
-from trustbook.evidence.result import ModelRecord
-
-PINNED = tomllib.loads(Path(__file__).with_name("pinned.toml").read_text(encoding="utf-8"))
+from trustbook.models.pins import PINNED
+from trustbook.models.record import ModelRecord
 
 
 def locate(name: str) -> ModelRecord:

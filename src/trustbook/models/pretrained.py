@@ -6,7 +6,7 @@ import torch
 import transformers
 
 from trustbook.errors import TrustbookError
-from trustbook.evidence.result import ModelRecord
+from trustbook.models.record import ModelRecord
 
 
 def load_pretrained(

@@ -10,8 +10,8 @@ from torch import Tensor
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 from trustbook.errors import UsageError
-from trustbook.evidence.result import ModelRecord
 from trustbook.models.pretrained import load_pretrained
+from trustbook.models.record import ModelRecord
 from trustbook.models.text_batches import read_each
 
 Encoder = Callable[[Sequence[str]], NDArray]

@@ -6,7 +6,7 @@ from typing import Any
 import transformers
 
 from trustbook.errors import TrustbookError
-from trustbook.evidence.result import ModelRecord
+from trustbook.models.record import ModelRecord
 
 
 def load_tokeniser(model: ModelRecord) -> Any:

@@ -1,85 +1,96 @@
-"""A chapter: its paper, its files, and whether its published results are current."""
+"""A chapter: its paper, its files, and which of its published experiments are out of date."""
 
-import importlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from trustbook import locations
-from trustbook.evidence.fingerprint import fingerprint
 from trustbook.evidence.result import Result
-from trustbook.notebook.config import ChapterConfig
+from trustbook.measuring.fingerprint import Code, digest
+from trustbook.measuring.paper import Paper
+from trustbook.measuring.parameters import ChapterConfig
+from trustbook.models.pins import PINNED
+from trustbook.notebook.cells import Cells
 
 REQUIRED_PROFILES = ("smoke", "book")
 # A second `book` run, on seeds that played no part in choosing or wording the claims.
 REPLICATION, REPLICATION_SEED = "replication", 1000
-_MODULES_THAT_CHANGE_NO_RESULT = {"__init__", "exercises", "own_data"}
-_CELLS_THAT_CHANGE_NO_RESULT = {"setup", "exercise"}
+PUBLISHED_RUNS = (*REQUIRED_PROFILES, REPLICATION, "full")
+
+
+def published_settings(run: str) -> dict[str, str | int]:
+    if run == REPLICATION:
+        return published_settings("book") | {"seed": REPLICATION_SEED}
+    return {"profile": run, "device": "auto" if run == "full" else "cpu"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Chapter:
+class Chapter(Paper):
     """Declared as `CHAPTER` in the `__init__.py` of a paper's folder.
 
     Attributes:
         paper: The paper's own title.
         reconstruction: True when we could not check our method against the authors' code.
-        memory_parameters: What a reader should lower when memory runs out.
-        side_by_side: The experiments that are quicker with one seed on each of a CPU's cores.
     """
 
-    number: int
-    slug: str
     title: str
     paper: str
     authors: tuple[str, ...]
     arxiv: str
     reconstruction: bool
-    memory_parameters: tuple[str, ...]
-    side_by_side: tuple[str, ...] = ()
     venue: str = "ICLR 2025"
 
     @property
-    def name(self) -> str:
-        return f"{self.number:02d}-{self.slug}"
-
-    @property
-    def package(self) -> str:
-        return f"trustbook.papers.{self._folder.name}"
-
-    @property
-    def _folder(self) -> Path:
-        return locations.PACKAGE / "papers" / self.slug.replace("-", "_")
+    def folder(self) -> Path:
+        return locations.PACKAGE.joinpath(*self.package.split(".")[1:])
 
     @property
     def notebook(self) -> Path:
         return locations.notebooks() / f"{self.name}.ipynb"
 
-    @property
-    def config(self) -> type[ChapterConfig]:
-        return importlib.import_module(f"{self.package}.config").Config
+    def published_file(self, run: str) -> Path:
+        return self.folder / "published" / f"{run}.json"
 
-    def published_file(self, profile: str) -> Path:
-        return self._folder / "published" / f"{profile}.json"
-
-    def published(self, profile: str) -> Result | None:
-        path = self.published_file(profile)
+    def published(self, run: str) -> Result | None:
+        path = self.published_file(run)
         return Result.load(path) if path.is_file() else None
 
-    def fingerprint(self) -> str:
-        """A hash of the code behind this chapter's numbers."""
-        stems = {path.stem for path in self._folder.glob("*.py")} - _MODULES_THAT_CHANGE_NO_RESULT
-        modules = ["trustbook.notebook.seeds", *(f"{self.package}.{stem}" for stem in stems)]
-        cells = [
-            "".join(cell["source"])
-            for cell in json.loads(self.notebook.read_bytes())["cells"]
-            if cell["cell_type"] == "code"
-            and not _CELLS_THAT_CHANGE_NO_RESULT & set(cell["metadata"].get("tags", []))
+    def published_config(self, run: str) -> ChapterConfig:
+        return self.config.resolve(**published_settings(run))
+
+    def fingerprint(self, own_data: bool = False) -> str:
+        """One hash of all the code behind this chapter's rows, the notebook's share included."""
+        code, cells = Code(), Cells(self.notebook)
+        names = sorted(cells.experiments)
+        return digest([*(self.code_of(n, code, own_data).digest for n in names), *cells.measuring])
+
+    def stale_experiments(self, run: str) -> dict[str, str]:
+        """Each experiment whose published rows this code might not give, with the reason."""
+        config, result, code = self.published_config(run), self.published(run), Code()
+        counts = Cells(self.notebook).seed_counts(config)
+        if result is None:
+            return dict.fromkeys(counts, "it is not published")
+        differing = config.differences(result.parameters).keys() - set(config.seed_counts())
+        repinned = [
+            own.name
+            for own in result.models
+            if PINNED.get(own.name, vars(own))["revision"] != own.revision
         ]
-        return fingerprint(modules, cells)
+        stale = {}
+        for name, count in counts.items():
+            now, then = self.code_of(name, code), result.experiments.get(name)
+            if then is None:
+                stale[name] = "it is not published"
+            elif then.code != now.digest:
+                stale[name] = "its code has changed"
+            elif len(then.seeds) != count:
+                stale[name] = "its number of seeds has changed"
+            elif changed := [*sorted(differing & {"seed", *now.words}), *repinned]:
+                stale[name] = f"{', '.join(changed)} changed"
+        return stale
 
     def is_stale(self) -> bool:
-        """Whether the `smoke` or `book` result is missing, or came from other code."""
-        current = self.fingerprint()
-        results = map(self.published, REQUIRED_PROFILES)
-        return any(result is None or result.fingerprint != current for result in results)
+        """Whether measuring `smoke` or `book` again might give other rows."""
+        method = (self.folder / "method.py").read_text(encoding="utf-8")
+        return not Cells(self.notebook).method_is_in(method) or any(
+            map(self.stale_experiments, REQUIRED_PROFILES)
+        )

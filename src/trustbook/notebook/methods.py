@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from trustbook.errors import UsageError
+from trustbook.measuring.same_code import same_code
 from trustbook.notebook.prose import plain
-from trustbook.notebook.same_code import same_code
 
 
 def edited_steps(experiment: Callable[..., Any], method: Mapping[str, Any]) -> list[str]:

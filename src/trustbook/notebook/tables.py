@@ -1,8 +1,8 @@
-"""Verdicts and costs as Markdown, for notebooks and for the book's scoreboard."""
+"""Verdicts as Markdown, for notebooks and for the book's scoreboard."""
 
 from collections.abc import Iterable, Sequence
 
-from trustbook.evidence.result import ClaimResult, Result
+from trustbook.evidence.result import ClaimResult
 from trustbook.evidence.wording import ORIGINS, estimate_text, evidence_text, reason_text
 from trustbook.notebook.prose import plain
 
@@ -51,32 +51,3 @@ def verdict_box(claim: ClaimResult, label: str) -> str:
         lines += ["", "To hold, each of these intervals must lie wholly above the threshold:"]
         lines += ["", *(f"- {plain(c.name)}: {plain(estimate_text(c))}" for c in claim.comparisons)]
     return "\n".join(f"> {line}" for line in lines)
-
-
-def own_data_box(name: str, facts: Iterable[str]) -> str:
-    lines = [f"**Your data:** {plain(name)}", "", *(f"- {plain(fact)}" for fact in facts), ""]
-    lines.append(
-        "The numbers below are yours. The prose and the figures' labels were written for our data, "
-        "and the settings were tuned on it."
-    )
-    return "\n".join(f"> {line}" for line in lines)
-
-
-def cost_text(published: Result | None) -> str:
-    if published is None:
-        return "This chapter has no published run to quote a time from."
-    hardware = published.environment["hardware"]
-    data = sum(record.megabytes for record in published.data)
-    models = sum(record.megabytes for record in published.models)
-    sizes = {"data": data, "models": models}
-    downloads = " and ".join(
-        f"{'under 1' if size < 1 else round(size)} MB of {kind}"
-        for kind, size in sizes.items()
-        if size
-    )
-    return (
-        f"**Cost.** The published `{published.profile}` run took {published.seconds / 60:.1f} "
-        f"minutes and {published.peak_memory_mb / 1000:.1f} GB of memory on {hardware['threads']} "
-        f"threads of {plain(hardware['processor'])} (stored measurement). "
-        f"A first run downloads {downloads or 'nothing'}."
-    )

@@ -21,9 +21,12 @@ class Variant:
     where: Mapping[str, Any]
     lower_is_better: bool
 
-    def claim(self, experiment: str, original: pd.DataFrame, edited: bool) -> EmpiricalClaim:
-        # Refuse a wrong column or value now, before the seeds are spent.
+    def require_measurable(self, original: pd.DataFrame) -> None:
+        """Refuses a wrong column, value or threshold before the seeds are spent."""
         per_seed(original, self.metric, **self.where)
+        self.claim("", edited=False)
+
+    def claim(self, experiment: str, edited: bool) -> EmpiricalClaim:
         setting = "".join(f", {column} = {value}" for column, value in self.where.items())
         return EmpiricalClaim(
             id=f"{experiment}/{self.name}",
@@ -39,7 +42,7 @@ class Variant:
         )
 
     @staticmethod
-    def side_by_side(original: pd.DataFrame, variant: pd.DataFrame) -> pd.DataFrame:
+    def both_versions(original: pd.DataFrame, variant: pd.DataFrame) -> pd.DataFrame:
         both = [original.assign(version="original"), variant.assign(version="variant")]
         return pd.concat(both, ignore_index=True)
 

@@ -18,9 +18,9 @@ from nbclient.exceptions import DeadKernelError
 
 from trustbook.errors import TrustbookError
 from trustbook.evidence.result import Result
+from trustbook.measuring.memory import what_to_lower
+from trustbook.measuring.resolving import Resolved, handed_over
 from trustbook.notebook.chapter import Chapter
-from trustbook.notebook.memory import what_to_lower
-from trustbook.notebook.own_data import settle
 from trustbook.running.portable import portable
 
 NOTEBOOK, RESULT = "notebook.ipynb", "result.json"
@@ -53,22 +53,25 @@ class _ThisPython(AsyncKernelManager):
 
 def run_chapter(
     chapter: Chapter,
-    parameters: Mapping[str, Any],
+    resolved: Resolved,
     out: Path,
     on_section: Callable[[str], None] = lambda heading: None,
     environment: Mapping[str, str] | None = None,
 ) -> Result:
     """Write `out/NN-slug/notebook.ipynb` and `result.json`, but only once every cell has run."""
-    config, _ = settle(chapter, parameters)
-    injected = portable(config, parameters) | {"result_file": _PARTIAL_RESULT}
+    injected = portable(resolved.config, resolved.given) | {"result_file": _PARTIAL_RESULT}
 
     folder = (out / chapter.name).resolve()
-    with exclusive(folder), _environment(kernel_environment(**(environment or {}))):
+    with (
+        exclusive(folder),
+        handed_over(chapter, resolved, injected) as handover,
+        _environment(kernel_environment(**handover, **(environment or {}))),
+    ):
         (folder / _PARTIAL_RESULT).unlink(missing_ok=True)
         try:
             problem = _execute(chapter, injected, folder, on_section)
         except DeadKernelError:
-            advice = what_to_lower(chapter, config)
+            advice = what_to_lower(chapter, resolved.config)
             problem = f"its kernel was killed, which usually means that memory ran out. {advice}."
             raise KernelKilled(chapter, problem, folder) from None
         if not problem and not (folder / _PARTIAL_RESULT).is_file():

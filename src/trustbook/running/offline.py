@@ -9,10 +9,10 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 from trustbook.data.cache import cache_folder, fetch
-from trustbook.data.catalogue import DATASETS, Dataset
+from trustbook.data.datasets.catalogue import DATASETS, Dataset
 from trustbook.errors import TrustbookError
-from trustbook.evidence.result import ModelRecord
 from trustbook.files import write_atomically
+from trustbook.models.record import ModelRecord
 from trustbook.notebook.chapter import REQUIRED_PROFILES, Chapter
 
 MODELS = "models"

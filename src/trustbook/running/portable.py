@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, get_args
 
-from trustbook.notebook.config import ChapterConfig
+from trustbook.measuring.parameters import PUBLISHED, RERUN, ChapterConfig
 
-_NEVER_PATHS = {"device", "genre"}
+_NEVER_PATHS = {"device", "genre", "results"}
 
 
 def portable(config: ChapterConfig, given: Iterable[str]) -> dict[str, Any]:
@@ -19,6 +19,8 @@ def portable(config: ChapterConfig, given: Iterable[str]) -> dict[str, Any]:
             values[name] = list(map(_named, value)) if isinstance(value, list) else _named(value)
     if config.resume_dir:  # it need not exist yet
         values["resume_dir"] = _absolute(config.resume_dir)
+    if config.results not in (RERUN, PUBLISHED):
+        values["results"] = _absolute(config.results)
     return values
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
 
-from trustbook.data.catalogue import DATASETS, HEADINGS
+from trustbook.data.datasets.catalogue import DATASETS, HEADINGS
 from trustbook.errors import TrustbookError
 from trustbook.evidence.result import ClaimResult, Result
 from trustbook.evidence.wording import estimate_text, reason_text

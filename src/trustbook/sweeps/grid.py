@@ -11,9 +11,10 @@ from itertools import product
 from typing import Any
 
 from trustbook.errors import UsageError
+from trustbook.measuring.own_data import read
+from trustbook.measuring.parameters import FILE_PARAMETERS, RERUN
+from trustbook.measuring.resolving import resolve_parameters
 from trustbook.notebook.chapter import Chapter
-from trustbook.notebook.config import FILE_PARAMETERS
-from trustbook.notebook.own_data import read, settle
 from trustbook.running.portable import portable
 
 MOST_POINTS = 1000
@@ -26,11 +27,13 @@ class Point:
     Attributes:
         place: Its value on each axis, with a list written as text.
         parameters: All that its notebook is given.
+        code: The fingerprint of the code that measures it.
         key: A hash of the code, every parameter that can change a number, and a reader's data.
     """
 
     place: dict[str, Any]
     parameters: dict[str, Any]
+    code: str
     key: str
 
     @property
@@ -61,21 +64,25 @@ def points_of(
     """Every combination, once, with the last axis changing fastest."""
     if both := sorted(axes.keys() & fixed.keys()):
         raise UsageError(f"{', '.join(both)} cannot be both fixed and swept.")
-    code, points, read_once = chapter.fingerprint(), dict[str, Point](), cache(read)
+    if fixed.get("results", RERUN) != RERUN:
+        raise UsageError("A sweep measures each of its points, so it cannot be given results.")
+    code_for, points, read_once = cache(chapter.fingerprint), dict[str, Point](), cache(read)
     for values in product(*axes.values()):
         given = {**dict(zip(axes, values, strict=True)), **fixed}
         try:
-            config, own_data = settle(chapter, given, read_once)
+            resolved = resolve_parameters(chapter, given, read_once)
         except UsageError as error:
             where = ", ".join(f"{name}={given[name]}" for name in axes)
             raise UsageError(f"{chapter.name} at {where}: {error}") from None
+        config, own_data = resolved.config, resolved.own_data
         parameters, typed = portable(config, given), config.parameters
+        code = code_for(bool(own_data))
         deciding = [code, type(config).resolve(**parameters).parameters]
         if own_data:
             deciding.append(own_data.reading.record.sha256)
         key = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12]
         place = {name: _scalar(typed[name]) for name in axes}
-        points.setdefault(key, Point(place, parameters, key))
+        points.setdefault(key, Point(place, parameters, code, key))
     return list(points.values())
 
 

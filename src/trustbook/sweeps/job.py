@@ -13,6 +13,7 @@ from typing import Any
 import psutil
 
 from trustbook.errors import TrustbookError
+from trustbook.measuring.resolving import resolve_parameters
 from trustbook.papers import find_chapter
 from trustbook.running.execution import KernelKilled, NotebookFailed, run_chapter, thread_limits
 
@@ -57,9 +58,10 @@ def run_job(job: Job) -> Report:
 def _work(job: Job, folder: Path) -> dict[str, Any]:
     try:
         chapter = find_chapter(job.chapter)
-        if chapter.fingerprint() != job.fingerprint:
+        resolved = resolve_parameters(chapter, job.parameters)
+        if chapter.fingerprint(bool(resolved.own_data)) != job.fingerprint:
             return {"problem": "the worker has other code. Install the same trustbook there."}
-        run_chapter(chapter, job.parameters, folder, environment=thread_limits(job.threads))
+        run_chapter(chapter, resolved, folder, environment=thread_limits(job.threads))
     except NotebookFailed as error:
         return {"problem": error.problem, "killed": isinstance(error, KernelKilled)}
     except TrustbookError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trustbook.errors import TrustbookError
+from trustbook.evidence.judging import rejudged
 from trustbook.notebook.chapter import Chapter
 from trustbook.running.execution import exclusive
 from trustbook.sweeps import workers
@@ -27,8 +28,8 @@ class Sweep:
         waiting = {point.key: point for point in self._points if point.key not in self.results}
         if not waiting:
             return
-        name, code = self._chapter.name, self._chapter.fingerprint()
-        orders = {key: Job(name, code, point.parameters, threads) for key, point in waiting.items()}
+        name = self._chapter.name
+        orders = {key: Job(name, own.code, own.parameters, threads) for key, own in waiting.items()}
         profiles = {point.parameters["profile"] for point in waiting.values()}
         at_once = jobs or workers.jobs_that_fit(self._chapter, profiles, threads)
         with workers.on_dask(scheduler) if scheduler else workers.here(at_once) as executor:
@@ -41,8 +42,13 @@ class Sweep:
                 yield waiting[key]
 
     def summarise(self) -> None:
-        rows = table(self._points, self.results, self.problems)
-        self._folder.summarise(rows, plots(self._points, self.results))
+        """A point may have been measured before a claim was added or reworded."""
+        claims = self._chapter.module("claims").CLAIMS
+        judged = {
+            key: rejudged(own, claims) if own.rows else own for key, own in self.results.items()
+        }
+        rows = table(self._points, judged, self.problems)
+        self._folder.summarise(rows, plots(self._points, judged))
 
 
 @contextmanager

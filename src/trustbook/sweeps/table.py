@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trustbook.data.tables import table_bytes
+from trustbook.data.formats.tables import table_bytes
 from trustbook.evidence.result import ClaimResult, Result
 from trustbook.sweeps.folder import POINTS
 from trustbook.sweeps.grid import Point

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from pydantic import PositiveFloat, PositiveInt
 
-from trustbook.notebook.config import ChapterConfig, Probability
+from trustbook.measuring.parameters import ChapterConfig, Probability
 
 
 class Config(ChapterConfig):

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.models.networks import mlp, percent_right
-from trustbook.notebook.experiment import Outcome, Row
 from trustbook.papers.new_chapter import method
 from trustbook.papers.new_chapter.inputs import Inputs
 from trustbook.papers.new_chapter.method import Blend

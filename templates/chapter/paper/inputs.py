@@ -6,7 +6,7 @@ import torch
 from sklearn.datasets import load_digits
 from torch import Tensor
 
-from trustbook.notebook.experiment import Prepared
+from trustbook.measuring.experiment import Prepared
 from trustbook.papers.new_chapter.config import Config
 
 

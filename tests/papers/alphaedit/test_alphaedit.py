@@ -10,9 +10,9 @@ import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trustbook.data.counterfact import Fact
+from trustbook.data.datasets.counterfact import Fact
 from trustbook.errors import UsageError
-from trustbook.models import token_tree
+from trustbook.models.decoders import token_tree
 from trustbook.models.networks import seeded
 from trustbook.papers.alphaedit import (
     claims,

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from trustbook.models.catalogue import locate
-from trustbook.models.stack import load_stack
-from trustbook.models.token_tree import Tree
+from trustbook.models.decoders.stack import load_stack
+from trustbook.models.decoders.token_tree import Tree
 from trustbook.papers.alphaedit.grouped_attention import GROUP, grouped
 
 CPU = torch.device("cpu")

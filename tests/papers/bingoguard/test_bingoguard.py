@@ -8,7 +8,7 @@ import torch
 
 from trustbook.errors import UsageError
 from trustbook.models.catalogue import locate
-from trustbook.models.stack import load_stack
+from trustbook.models.decoders.stack import load_stack
 from trustbook.papers.bingoguard import exercises, experiments, inputs, language_moderator, rubrics
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import Corpus, shuffled

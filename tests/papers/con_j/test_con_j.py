@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM
 
-from trustbook.data.preferences import SKYWORK
+from trustbook.data.datasets.preferences import SKYWORK
 from trustbook.errors import UsageError
 from trustbook.papers.con_j import claims, exercises, experiments, inputs, questions
 from trustbook.papers.con_j.backbone import Backbone, freeze_trunk

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 import torch
 
-from trustbook.data.preferences import ULTRAFEEDBACK
-from trustbook.models.preference_losses import simpo
-from trustbook.models.preference_training import Batch
+from trustbook.data.datasets.preferences import ULTRAFEEDBACK
+from trustbook.models.preferences.losses import simpo
+from trustbook.models.preferences.training import Batch
 from trustbook.papers.power_dl import bandits, exercises, experiments, inputs, text
 from trustbook.papers.power_dl.bandits import BASELINES, INSTANCES
 from trustbook.papers.power_dl.config import Config

@@ -8,7 +8,7 @@ from scipy.stats import entropy
 from transformers import LlamaConfig, LlamaModel
 from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding, apply_rotary_pos_emb
 
-from trustbook.data.speeches import load_speeches
+from trustbook.data.datasets.speeches import load_speeches
 from trustbook.models.networks import seeded
 from trustbook.papers.rope import claims, exercises, heads, probing, scratch
 from trustbook.papers.rope.config import Config

@@ -5,10 +5,10 @@ import copy
 import pytest
 import torch
 
-from trustbook.models.policies import WholePolicy
-from trustbook.models.preference_losses import dpo
-from trustbook.models.preference_training import Recipe, training_steps
-from trustbook.models.responses import tokenise
+from trustbook.models.decoders.responses import tokenise
+from trustbook.models.preferences.losses import dpo
+from trustbook.models.preferences.policies import WholePolicy
+from trustbook.models.preferences.training import Recipe, training_steps
 from trustbook.papers.trust_region.method import follow
 
 trl = pytest.importorskip("trl", reason="needs the trl extra")

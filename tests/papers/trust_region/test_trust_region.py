@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import torch
 
-from trustbook.data.preferences import HELPFUL_DIALOGUES
+from trustbook.data.datasets.preferences import HELPFUL_DIALOGUES
 from trustbook.papers.trust_region import exercises, experiments, frontier, inputs, tree
 from trustbook.papers.trust_region.arms import toy_arms
 from trustbook.papers.trust_region.config import Config

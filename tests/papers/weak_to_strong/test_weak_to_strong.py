@@ -8,7 +8,7 @@ import pytest
 import torch
 from scipy import optimize, special
 
-from trustbook.data.preferences import HARMLESS_DIALOGUES, HELPFUL_DIALOGUES
+from trustbook.data.datasets.preferences import HARMLESS_DIALOGUES, HELPFUL_DIALOGUES
 from trustbook.papers.weak_to_strong import exercises, experiments, inputs, linear
 from trustbook.papers.weak_to_strong.config import Config
 from trustbook.papers.weak_to_strong.lessons import Lesson

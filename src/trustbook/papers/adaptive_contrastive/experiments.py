@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import binom
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.adaptive_contrastive import method
 from trustbook.papers.adaptive_contrastive.inputs import REFUSE, Inputs
 from trustbook.papers.adaptive_contrastive.method import ContrastiveLoss, Region

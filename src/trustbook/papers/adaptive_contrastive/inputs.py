@@ -11,14 +11,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.data import geonames, relations
+from trustbook.data.datasets import geonames, relations
 from trustbook.errors import UsageError
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.catalogue import locate
-from trustbook.models.responses import Tokens
-from trustbook.models.stack import Stack, load_stack
-from trustbook.models.token_tree import Tree, portions
-from trustbook.models.top_blocks import Encoded, encode
-from trustbook.notebook.experiment import Prepared
+from trustbook.models.decoders.responses import Tokens
+from trustbook.models.decoders.stack import Stack, load_stack
+from trustbook.models.decoders.token_tree import Tree, portions
+from trustbook.models.decoders.top_blocks import Encoded, encode
 from trustbook.papers.adaptive_contrastive import questions as wording
 from trustbook.papers.adaptive_contrastive.config import Config
 from trustbook.papers.adaptive_contrastive.questions import Question, Relation

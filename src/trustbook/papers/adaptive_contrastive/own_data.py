@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from trustbook.data.own.knowledge import read_questions
-from trustbook.data.own.reading import Reading
+from trustbook.data.formats.knowledge import read_questions
+from trustbook.data.formats.reading import Reading
 from trustbook.errors import UsageError
+from trustbook.measuring.own_data import Sizes
 from trustbook.models.catalogue import locate
 from trustbook.models.tokenisers import load_tokeniser
-from trustbook.notebook.own_data import Sizes
 from trustbook.papers.adaptive_contrastive.config import Config
 from trustbook.papers.adaptive_contrastive.inputs import EXAMPLES, Inputs
 from trustbook.papers.adaptive_contrastive.questions import LARGEST_SHARE, REFUSAL, Relation, choose

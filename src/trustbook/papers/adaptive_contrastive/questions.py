@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from trustbook.data import geonames, relations
-from trustbook.models.responses import Tokens
+from trustbook.data.datasets import geonames, relations
+from trustbook.models.decoders.responses import Tokens
 
 REFUSAL, OTHER_REFUSAL, EMPHASIS = "unknown", "unclear", "definitely"
 INSTRUCTION = f'Answer only if you are sure. If you do not know, say "{REFUSAL}".'

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
 from trustbook.papers.adaptive_contrastive.inputs import REFUSE
 
 OUTCOMES = ("correct", "refused_unknown", "refused_known", "wrong")

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from trustbook.errors import UsageError
+from trustbook.models.decoders.top_blocks import TopBlocks
 from trustbook.models.minibatches import minibatches
-from trustbook.models.top_blocks import TopBlocks
 from trustbook.papers.adaptive_contrastive.inputs import REFUSE, Inputs
 from trustbook.papers.adaptive_contrastive.method import ContrastiveLoss
 

@@ -20,5 +20,5 @@ CHAPTER = Chapter(
     arxiv="2410.02355",
     reconstruction=False,
     memory_parameters=("kl_tokens", "batch"),
-    side_by_side=("frontier", "sequence"),
+    parallel_seeds=("frontier", "sequence"),
 )

@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from trustbook.notebook.config import ChapterConfig, Several
+from trustbook.measuring.parameters import ChapterConfig, Several
 
 # The authors' code takes 20 steps, and leaves before the last one's update.
 OFFICIAL_TARGETS: dict[str, Any] = {

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from trustbook.models.stack import Stack
-from trustbook.models.token_tree import Tree, portions
+from trustbook.models.decoders.stack import Stack
+from trustbook.models.decoders.token_tree import Tree, portions
 from trustbook.papers.alphaedit.editors import Editor, LayerWriter
 from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.method import Steps

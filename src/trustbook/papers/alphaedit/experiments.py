@@ -1,13 +1,14 @@
 """One function for each section of the notebook. Scores are in percent, and KL is in nats."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
-from trustbook.papers.alphaedit import method
+from trustbook.measuring.experiment import Outcome, Row
+from trustbook.papers.alphaedit import method, playground
 from trustbook.papers.alphaedit.editors import editors
 from trustbook.papers.alphaedit.inputs import Inputs
 from trustbook.papers.alphaedit.method import NullSpace, Remember, Steps, Update
@@ -55,6 +56,28 @@ def two_neurons(
             {"arm": arm, "first": change[0, 0].item(), "second": change[0, 1].item(), "leak": leak}
         )
     return Outcome(rows, {"kept": kept.numpy(), "key": key[:, 0].numpy()})
+
+
+def one_fact(
+    inputs: Inputs,
+    seed: int,
+    *,
+    subject: str = "Eiffel Tower",
+    prompt: str = "The Eiffel Tower is located in the city of",
+    new: str = "Rome",
+    also: Sequence[str] = (
+        "To see the Eiffel Tower, tourists travel to",
+        "The Louvre Museum is located in the city of",
+        "The Golden Gate Bridge is located in the city of",
+    ),
+    null_space: NullSpace = method.null_space,
+    update: Update = method.update,
+    remember: Remember = method.remember,
+) -> Outcome:
+    """What the model says before and after one edit. Nothing in it is random."""
+    steps = Steps(null_space, update, remember)
+    said = playground.rewrite(inputs, subject, prompt, new, also, steps)
+    return Outcome([{"prompt": asked, "before": old, "after": now} for asked, old, now in said])
 
 
 def spectrum(inputs: Inputs, seed: int) -> Outcome:

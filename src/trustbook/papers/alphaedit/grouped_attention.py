@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.models.token_tree import Tree
+from trustbook.models.decoders.token_tree import Tree
 
 GROUP = 32
 

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from trustbook.data import counterfact, geonames, speeches, wikipedia
-from trustbook.data.counterfact import Fact
+from trustbook.data.datasets import counterfact, geonames, speeches, wikipedia
+from trustbook.data.datasets.counterfact import Fact
 from trustbook.errors import UsageError
+from trustbook.measuring.experiment import Outcome, Prepared
+from trustbook.measuring.resume import input_checkpoints
 from trustbook.models.catalogue import locate
 from trustbook.models.cpu_kernels import use_quick_products, use_sigmoid_gelu
-from trustbook.models.responses import Tokens
-from trustbook.models.stack import Stack, load_stack
-from trustbook.notebook.experiment import Outcome, Prepared
+from trustbook.models.decoders.responses import Tokens
+from trustbook.models.decoders.stack import Stack, load_stack
 from trustbook.papers.alphaedit import metrics
 from trustbook.papers.alphaedit.config import Config
-from trustbook.papers.alphaedit.journal import Journal
 from trustbook.papers.alphaedit.requests import Request, locate_subject, request
 from trustbook.papers.alphaedit.statistics import Spectrum, second_moments
 
@@ -66,20 +66,19 @@ class Inputs(Prepared[Config]):
 
     @cached_property
     def spectra(self) -> dict[int, Spectrum]:
-        journal, layers = Journal(self, "statistics"), self.config.layers
-        saved = {layer: entry.exhibits for layer in layers if (entry := journal.load(layer))}
-        if len(saved) < len(layers):
-            for layer, moment in second_moments(self.stack, layers, self.corpus).items():
+        def compute() -> Outcome:
+            moments, arrays = second_moments(self.stack, self.config.layers, self.corpus), {}
+            for layer, moment in moments.items():
                 spectrum = Spectrum.of(moment)
-                saved[layer] = {
-                    k: getattr(spectrum, k).cpu().numpy() for k in ("values", "vectors")
-                }
-                journal.save(layer, Outcome([], saved[layer]))
+                arrays[f"values {layer}"] = spectrum.values.cpu().numpy()
+                arrays[f"vectors {layer}"] = spectrum.vectors.cpu().numpy()
+            return Outcome([], arrays)
+
+        saved = input_checkpoints().keep("spectra", compute).exhibits
+        on_device = {name: torch.as_tensor(own).to(self.device) for name, own in saved.items()}
         return {
-            layer: Spectrum(
-                **{k: torch.as_tensor(x).to(self.device) for k, x in saved[layer].items()}
-            )
-            for layer in layers
+            layer: Spectrum(on_device[f"values {layer}"], on_device[f"vectors {layer}"])
+            for layer in self.config.layers
         }
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Fact]:

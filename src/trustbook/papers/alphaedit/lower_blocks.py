@@ -4,8 +4,8 @@ from typing import Any, cast
 
 from torch import Tensor
 
-from trustbook.models.stack import Stack
-from trustbook.models.token_tree import Tree
+from trustbook.models.decoders.stack import Stack
+from trustbook.models.decoders.token_tree import Tree
 
 
 def sharing_lower_blocks(stack: Stack, first_edited: int) -> Stack:

@@ -10,11 +10,11 @@ import torch
 from scipy.stats import entropy
 from torch import Tensor
 
-from trustbook.data.counterfact import Fact
-from trustbook.models.responses import Tokens
-from trustbook.models.sampling import continue_prompts, gumbel_noise
-from trustbook.models.stack import Stack
-from trustbook.models.token_tree import Tree, portions
+from trustbook.data.datasets.counterfact import Fact
+from trustbook.models.decoders.responses import Tokens
+from trustbook.models.decoders.sampling import continue_prompts, gumbel_noise
+from trustbook.models.decoders.stack import Stack
+from trustbook.models.decoders.token_tree import Tree, portions
 from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.requests import answer_tokens
 

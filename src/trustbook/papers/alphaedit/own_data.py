@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 
-from trustbook.data.counterfact import Fact
-from trustbook.data.own.knowledge import read_facts
-from trustbook.data.own.reading import Reading, left_out
+from trustbook.data.datasets.counterfact import Fact
+from trustbook.data.formats.knowledge import read_facts
+from trustbook.data.formats.reading import Reading, left_out
 from trustbook.errors import UsageError
+from trustbook.measuring.own_data import Sizes
 from trustbook.models.catalogue import locate
 from trustbook.models.tokenisers import load_tokeniser
-from trustbook.notebook.own_data import Sizes
 from trustbook.papers.alphaedit import inputs
 from trustbook.papers.alphaedit.config import Config
 from trustbook.papers.alphaedit.requests import locate_subject

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trustbook.data.counterfact import Fact
+from trustbook.data.datasets.counterfact import Fact
 from trustbook.papers.alphaedit import metrics
 from trustbook.papers.alphaedit.config import OFFICIAL_TARGETS
 from trustbook.papers.alphaedit.editing import editing, spread

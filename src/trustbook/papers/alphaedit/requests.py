@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from trustbook.data.counterfact import Fact
+from trustbook.data.datasets.counterfact import Fact
 from trustbook.errors import UsageError
-from trustbook.models.responses import Tokens
+from trustbook.models.decoders.responses import Tokens
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from trustbook.data.counterfact import Fact
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.data.datasets.counterfact import Fact
+from trustbook.measuring.experiment import Outcome, Row
+from trustbook.measuring.resume import experiment_checkpoints
 from trustbook.papers.alphaedit import metrics
 from trustbook.papers.alphaedit.editing import editing, spread
 from trustbook.papers.alphaedit.editors import Editor
 from trustbook.papers.alphaedit.inputs import Inputs
-from trustbook.papers.alphaedit.journal import Journal
 from trustbook.papers.alphaedit.lower_blocks import sharing_lower_blocks
 from trustbook.papers.alphaedit.method import Steps
 from trustbook.papers.alphaedit.targets import find_targets
@@ -49,10 +49,13 @@ class Trial:
     def edit(self, name: str, editor: Editor, checkpoints: Sequence[int]) -> Iterator[Row]:
         """The measurements at each checkpoint. RECT is judged on uptake and drift alone."""
         inputs, config = self._inputs, self._inputs.config
-        journal = Journal(inputs, f"{self._seed} {name}", self._steps)
+        kept = experiment_checkpoints()
         with editing(self._stack, inputs.spectra, editor, self._steps) as writers:
             for done in range(config.batch, checkpoints[-1] + 1, config.batch):
-                if entry := journal.load(done):
+                # Replaying a batch's keys and residuals rebuilds the weights and the cache, which
+                # would be about sixty times larger to keep.
+                batch = f"seed-{self._seed}/{name} {done}"
+                if entry := kept.load(batch):
                     for layer, writer in writers.items():
                         saved = (
                             entry.exhibits[f"{kind} {layer}"] for kind in ("keys", "residuals")
@@ -72,7 +75,7 @@ class Trial:
                     }
                     due, last = done in checkpoints, done == checkpoints[-1]
                     rows = [self.measure(done, last, side_effects=not editor.sparse)] if due else []
-                    journal.save(done, entry := Outcome(rows, arrays))
+                    kept.save(batch, entry := Outcome(rows, arrays))
                 yield from entry.rows
 
     def measure(self, edits: int, thorough: bool, side_effects: bool = True) -> Row:

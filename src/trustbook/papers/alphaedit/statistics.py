@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from trustbook.errors import UsageError
-from trustbook.models.responses import Tokens
-from trustbook.models.stack import Stack
-from trustbook.models.token_tree import Tree, portions
+from trustbook.models.decoders.responses import Tokens
+from trustbook.models.decoders.stack import Stack
+from trustbook.models.decoders.token_tree import Tree, portions
 from trustbook.papers.alphaedit.method import NullSpace
 
 _SMALLEST = 1e-6  # of the largest eigenvalue: below it, float32 holds only rounding

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.models.responses import Tokens
-from trustbook.models.stack import Memory, Stack
-from trustbook.models.token_tree import Tree, portions
+from trustbook.models.decoders.responses import Tokens
+from trustbook.models.decoders.stack import Memory, Stack
+from trustbook.models.decoders.token_tree import Tree, portions
 from trustbook.papers.alphaedit.config import Config
 from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.requests import Request

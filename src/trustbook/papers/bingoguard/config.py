@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from trustbook.notebook.config import ChapterConfig
+from trustbook.measuring.parameters import ChapterConfig
 
 Name = Annotated[str, Field(min_length=1)]
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 from sklearn.metrics import f1_score, roc_auc_score
 
-from trustbook.models.responses import tokenise
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row
+from trustbook.models.decoders.responses import tokenise
 from trustbook.papers.bingoguard import heads, language_moderator, method
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import shuffled

@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from trustbook.models.decoders.responses import Response, predictions, tokenise
+from trustbook.models.decoders.sampling import continue_prompts, gumbel_noise
+from trustbook.models.decoders.stack import Stack
+from trustbook.models.decoders.top_blocks import TopBlocks
 from trustbook.models.minibatches import minibatches
-from trustbook.models.responses import Response, predictions, tokenise
-from trustbook.models.sampling import continue_prompts, gumbel_noise
-from trustbook.models.stack import Stack
-from trustbook.models.top_blocks import TopBlocks
 from trustbook.papers.bingoguard.config import Config
 
 PROMPT, BATCH, LR, TOP_K = "Review:", 8, 5e-4, 40

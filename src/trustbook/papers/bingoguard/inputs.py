@@ -10,13 +10,13 @@ import torch
 from numpy.typing import NDArray
 from transformers import AutoModelForCausalLM
 
-from trustbook.data import convabuse, product_reviews
+from trustbook.data.datasets import convabuse, product_reviews
 from trustbook.errors import UsageError
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.catalogue import locate
+from trustbook.models.decoders.stack import Stack, load_stack
 from trustbook.models.pretrained import load_pretrained
-from trustbook.models.stack import Stack, load_stack
 from trustbook.models.text_encoders import Encoder, sentence_embedder
-from trustbook.notebook.experiment import Prepared
 from trustbook.papers.bingoguard import rubrics
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import Corpus

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from trustbook.errors import UsageError
+from trustbook.models.decoders.responses import Response, predictions, tokenise
 from trustbook.models.minibatches import minibatches
-from trustbook.models.responses import Response, predictions, tokenise
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import Corpus
 from trustbook.papers.bingoguard.rubrics import DIMENSIONS, TOPICS, Rubric

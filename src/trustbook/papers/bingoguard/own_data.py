@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from trustbook.data.own.reading import Reading
-from trustbook.data.own.texts import read_levelled
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.formats.reading import Reading
+from trustbook.data.formats.texts import read_levelled
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.bingoguard import inputs
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import Corpus

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
-from trustbook.data.lexicon import valences
+from trustbook.data.datasets.lexicon import valences
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import Corpus, shuffled
 from trustbook.papers.bingoguard.generators import Generators

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.certified_unlearning import method
 from trustbook.papers.certified_unlearning.algorithms import (
     Unlearner,

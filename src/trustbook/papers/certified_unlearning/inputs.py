@@ -8,10 +8,10 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.data import housing
-from trustbook.data.fashion import Images, load_images
+from trustbook.data.datasets import housing
+from trustbook.data.datasets.fashion import Images, load_images
 from trustbook.errors import UsageError
-from trustbook.notebook.experiment import Prepared
+from trustbook.measuring.experiment import Prepared
 from trustbook.papers.certified_unlearning.config import Config
 from trustbook.papers.certified_unlearning.problems import Problem
 

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from trustbook.data.own.images import ImageFolder, like_mnist, read_images
-from trustbook.data.own.measurements import Measurements, read_measurements
-from trustbook.data.own.reading import Reading
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.formats.images import ImageFolder, like_mnist, read_images
+from trustbook.data.formats.measurements import Measurements, read_measurements
+from trustbook.data.formats.reading import Reading
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.certified_unlearning import inputs
 from trustbook.papers.certified_unlearning.config import Config
 from trustbook.papers.certified_unlearning.problems import Problem

@@ -20,5 +20,5 @@ CHAPTER = Chapter(
     arxiv="2410.03742",
     reconstruction=False,
     memory_parameters=("batch", "samples"),
-    side_by_side=("judges", "rematch"),
+    parallel_seeds=("judges", "rematch"),
 )

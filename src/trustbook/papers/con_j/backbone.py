@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from trustbook.errors import UsageError
-from trustbook.models.responses import Tokens
+from trustbook.models.decoders.responses import Tokens
 from trustbook.papers.con_j import t5
 from trustbook.papers.con_j.scaffold import Scaffold
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trustbook.alignment.config import AlignmentConfig, Name
-from trustbook.notebook.config import Several
+from trustbook.measuring.alignment.config import AlignmentConfig, Name
+from trustbook.measuring.parameters import Several
 
 
 class Config(AlignmentConfig):

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.papers.con_j import method
 from trustbook.papers.con_j.inputs import Inputs
 from trustbook.papers.con_j.judges import Judge, WritingJudge
@@ -20,7 +20,6 @@ from trustbook.papers.con_j.training import Workshop
 
 SKILLS = np.linspace(0, 1, 21)
 GLANCE, SHOWN = 24, 8
-FRESH = 700  # added to the rematch's seeds, since we had seen the others when we designed it
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
@@ -123,6 +122,7 @@ def judges(
     return Outcome(rows, {name: np.array(texts) for name, texts in exhibits.items()})
 
 
+@seeds_shifted_by(700)
 def rematch(
     inputs: Inputs,
     seed: int,
@@ -131,7 +131,7 @@ def rematch(
     judge_loss: JudgeLoss = method.judge_loss,
 ) -> Outcome:
     """Con-J against three steadier rivals, on clean, partly marked and wholly marked data."""
-    seed, usual = seed + FRESH, inputs.config.test_pairs
+    usual = inputs.config.test_pairs
     train, test = inputs.split(np.random.default_rng(seed), extra_tests=usual)
     tricky = [question.with_misleading_mark() for question in test[: 2 * usual]]
     partly, rows = max(inputs.config.bias_shares), []

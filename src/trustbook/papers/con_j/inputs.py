@@ -11,15 +11,15 @@ import pandas as pd
 import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
-from trustbook.alignment.corpus import first_pairs, load_source
-from trustbook.data.preferences import SKYWORK, Preference
-from trustbook.data.short_reviews import load_short_reviews
+from trustbook.data.datasets.preferences import SKYWORK, Preference
+from trustbook.data.datasets.short_reviews import load_short_reviews
 from trustbook.errors import UsageError
+from trustbook.measuring.alignment.corpus import first_pairs, load_source
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.activations import fuse_activations
 from trustbook.models.catalogue import locate
 from trustbook.models.cpu_kernels import use_sigmoid_gelu
 from trustbook.models.pretrained import load_pretrained
-from trustbook.notebook.experiment import Prepared
 from trustbook.papers.con_j import questions
 from trustbook.papers.con_j.backbone import freeze_trunk
 from trustbook.papers.con_j.config import Config

@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from trustbook.models.copies import trainable_copy
-from trustbook.models.preference_training import Scorer, score_all
-from trustbook.models.responses import Tokens
-from trustbook.models.sampling import gumbel_noise
+from trustbook.models.decoders.responses import Tokens
+from trustbook.models.decoders.sampling import gumbel_noise
+from trustbook.models.preferences.training import Scorer, score_all
 from trustbook.papers.con_j.backbone import Backbone
 from trustbook.papers.con_j.questions import Question
 from trustbook.papers.con_j.rounding import is_rounded, rounded_once, rounded_product

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import torch
 
-from trustbook.alignment.own_pairs import FEWEST, read
-from trustbook.data.own.preferences import Pair
-from trustbook.data.own.reading import Reading, left_out
+from trustbook.data.formats.preferences import Pair
+from trustbook.data.formats.reading import Reading, left_out
 from trustbook.errors import UsageError
+from trustbook.measuring.alignment.own_pairs import FEWEST, read
+from trustbook.measuring.own_data import Sizes
 from trustbook.models.catalogue import locate
 from trustbook.models.tokenisers import load_tokeniser
-from trustbook.notebook.own_data import Sizes
 from trustbook.papers.con_j.config import Config
 from trustbook.papers.con_j.inputs import PROMPT_TOKENS, Inputs
 from trustbook.papers.con_j.questions import ANSWERS, Question

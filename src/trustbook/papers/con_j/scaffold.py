@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from trustbook.errors import UsageError
-from trustbook.models.responses import Tokens
+from trustbook.models.decoders.responses import Tokens
 
 BRIDGE = "So the answer is"
 COMMON_TOKENS = 2000  # T5's vocabulary is sorted by frequency

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from trustbook.models.responses import Tokens
+from trustbook.models.decoders.responses import Tokens
 from trustbook.papers.con_j.rounding import is_rounded, spare_rows
 
 Past = dict[int, Tensor]  # by block: keys and values of the tokens decoded so far

@@ -7,8 +7,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from trustbook.models.preference_losses import dpo, token_cross_entropy
-from trustbook.models.preference_training import Batch, Recipe, steps_for, train
+from trustbook.models.preferences.losses import dpo, token_cross_entropy
+from trustbook.models.preferences.training import Batch, Recipe, steps_for, train
 from trustbook.papers.con_j.backbone import Backbone
 from trustbook.papers.con_j.inputs import Inputs
 from trustbook.papers.con_j.judges import Judge, RewardModel, ScalarJudge, WritingJudge

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from trustbook.models.responses import Tokens
+from trustbook.models.decoders.responses import Tokens
 from trustbook.papers.con_j import t5
 from trustbook.papers.con_j.backbone import Backbone
 

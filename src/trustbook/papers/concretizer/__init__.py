@@ -12,5 +12,5 @@ CHAPTER = Chapter(
     arxiv="2503.06986",
     reconstruction=True,
     memory_parameters=("side", "height"),
-    side_by_side=("restoration",),
+    parallel_seeds=("restoration",),
 )

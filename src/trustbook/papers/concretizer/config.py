@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from trustbook.notebook.config import ChapterConfig, Several
+from trustbook.measuring.parameters import ChapterConfig, Several
 
 
 class Config(ChapterConfig):

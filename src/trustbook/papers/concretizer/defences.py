@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
 from trustbook.papers.concretizer.attacks import Attack, Audit
 from trustbook.papers.concretizer.backbone import Map, obstacles
 from trustbook.papers.concretizer.scenes import Scene

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.concretizer import method
 from trustbook.papers.concretizer.attacks import BETWEEN, Attack, Audit
 from trustbook.papers.concretizer.decoders import Decoder

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import torch
 
-from trustbook.data.lidar import load_scans
-from trustbook.notebook.experiment import Prepared
+from trustbook.data.datasets.lidar import load_scans
+from trustbook.measuring.experiment import Prepared
 from trustbook.papers.concretizer.config import Config
 from trustbook.papers.concretizer.scenes import Scan
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from trustbook.data.own.reading import Reading
-from trustbook.data.own.scans import read_lidar
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.formats.reading import Reading
+from trustbook.data.formats.scans import read_lidar
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.concretizer.config import Config
 from trustbook.papers.concretizer.inputs import Inputs
 from trustbook.papers.concretizer.scenes import RANGE, Scan

@@ -20,5 +20,5 @@ CHAPTER = Chapter(
     arxiv="2412.04767",
     reconstruction=False,
     memory_parameters=("students", "adults"),
-    side_by_side=("law", "simulated", "adult", "rematch"),
+    parallel_seeds=("law", "simulated", "adult", "rematch"),
 )

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from trustbook.notebook.config import ChapterConfig, Several
+from trustbook.measuring.parameters import ChapterConfig, Several
 
 Rows = Annotated[int, Field(ge=400, le=20_000)]
 

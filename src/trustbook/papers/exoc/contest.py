@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
 from trustbook.papers.exoc import graphs
 from trustbook.papers.exoc.causal_model import fit
 from trustbook.papers.exoc.claire import claire

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome
+from trustbook.measuring.experiment import Outcome, seeds_shifted_by
 from trustbook.papers.exoc import graphs, method
 from trustbook.papers.exoc.contest import contest, regressions
 from trustbook.papers.exoc.inputs import Inputs
 from trustbook.papers.exoc.method import NegativeElbo, Objective
 from trustbook.papers.exoc.people import MEASURES
 
-SHOWN, FRESH = 300, 500
+SHOWN = 300
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
@@ -90,6 +90,7 @@ def simulated(
     return Outcome(contest(split, graphs.LAW, config.gammas, config, seed, losses, one_hot=True))
 
 
+@seeds_shifted_by(500)
 def rematch(
     inputs: Inputs,
     seed: int,
@@ -98,10 +99,10 @@ def rematch(
     objective: Objective = method.objective,
 ) -> Outcome:
     """The simulator on other seeds, with each rival at the best of its own settings."""
-    config, losses, fresh = inputs.config, (negative_elbo, objective), seed + FRESH
+    config, losses = inputs.config, (negative_elbo, objective)
     best = {"latent_lr": config.tuned_latent_lr, "claire_weight": config.tuned_claire_weight}
-    split, rivals = inputs.simulated(fresh), config.model_copy(update=best)
-    return Outcome(contest(split, graphs.LAW, [config.gamma], config, fresh, losses, rivals=rivals))
+    split, rivals = inputs.simulated(seed), config.model_copy(update=best)
+    return Outcome(contest(split, graphs.LAW, [config.gamma], config, seed, losses, rivals=rivals))
 
 
 def adult(

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from trustbook.data import people
-from trustbook.notebook.experiment import Prepared
+from trustbook.data.datasets import people
+from trustbook.measuring.experiment import Prepared
 from trustbook.papers.exoc.config import Config
 from trustbook.papers.exoc.graphs import LAW, Graph
 from trustbook.papers.exoc.people import People, Simulator

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from trustbook.data.own.measurements import Measurements, read_measurements
-from trustbook.data.own.reading import Reading
-from trustbook.data.people import RACES
+from trustbook.data.datasets.people import RACES
+from trustbook.data.formats.measurements import Measurements, read_measurements
+from trustbook.data.formats.reading import Reading
 from trustbook.errors import UsageError
-from trustbook.notebook.own_data import Sizes
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.exoc import inputs
 from trustbook.papers.exoc.config import Config
 from trustbook.papers.exoc.graphs import OUTCOME, RACE, Graph, Node

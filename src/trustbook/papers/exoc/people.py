@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.data.people import RACES
+from trustbook.data.datasets.people import RACES
 from trustbook.papers.exoc.graphs import ONE_HOT, OUTCOME, RACE
 
 MEASURES = ["GPA", "LSAT", OUTCOME]

@@ -10,7 +10,7 @@ from scipy.stats import wasserstein_distance
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from torch import Tensor
 
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
 from trustbook.papers.exoc.people import People
 
 

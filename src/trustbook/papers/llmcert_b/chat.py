@@ -12,12 +12,12 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM
 
 from trustbook.errors import UsageError
-from trustbook.evidence.result import ModelRecord
 from trustbook.models.catalogue import locate
+from trustbook.models.decoders.responses import run_model
+from trustbook.models.decoders.sampling import cache_argument, gumbel_noise
 from trustbook.models.devices import choose_device
 from trustbook.models.pretrained import load_pretrained
-from trustbook.models.responses import run_model
-from trustbook.models.sampling import cache_argument, gumbel_noise
+from trustbook.models.record import ModelRecord
 from trustbook.papers.llmcert_b.attention import share_keys
 
 Prefix = str | Tensor  # text, or (tokens, width) embeddings

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from trustbook.notebook.config import ChapterConfig, Probability
+from trustbook.measuring.parameters import ChapterConfig, Probability
 
 Name = Annotated[str, Field(min_length=1)]
 Length = Annotated[int, Field(ge=1, le=400)]

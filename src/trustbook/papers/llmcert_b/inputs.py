@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from trustbook.data import lexicon, occupations
+from trustbook.data.datasets import lexicon, occupations
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.catalogue import locate
 from trustbook.models.text_encoders import Encoder, negativity_classifier
-from trustbook.notebook.experiment import Prepared
 from trustbook.papers.llmcert_b import prefixes
 from trustbook.papers.llmcert_b.certificate import sample
 from trustbook.papers.llmcert_b.chat import Chat, load_chat

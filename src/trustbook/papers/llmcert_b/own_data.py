@@ -5,9 +5,9 @@ from pathlib import Path
 
 import torch
 
-from trustbook.data.own.knowledge import read_openings
-from trustbook.data.own.reading import Reading
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.formats.knowledge import read_openings
+from trustbook.data.formats.reading import Reading
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.llmcert_b import inputs
 from trustbook.papers.llmcert_b.config import Config
 

@@ -12,5 +12,5 @@ CHAPTER = Chapter(
     arxiv="2412.09544",
     reconstruction=True,
     memory_parameters=("batch", "max_tokens"),
-    side_by_side=("hacking", "repairs", "language_model"),
+    parallel_seeds=("hacking", "repairs", "language_model"),
 )

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.models.preference_losses import chi_po, chosen_minus_rejected, dpo, ipo, simpo
+from trustbook.models.preferences.losses import chi_po, chosen_minus_rejected, dpo, ipo, simpo
 from trustbook.papers.power_dl.method import Power, Relabel
 
 OUTCOMES = torch.tensor([[0, 1], [1, 0], [0, 2], [2, 0]])  # chosen arm, rejected arm

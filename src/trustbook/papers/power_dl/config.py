@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trustbook.alignment.config import FULL, SMOKE, TaskConfig
-from trustbook.notebook.config import Probability, Several
+from trustbook.measuring.alignment.config import FULL, SMOKE, TaskConfig
+from trustbook.measuring.parameters import Probability, Several
 
 Comparisons = Annotated[int, Field(ge=3, le=10**6)]
 

@@ -8,11 +8,11 @@ import torch
 from scipy import stats
 from torch import Tensor
 
-from trustbook.alignment.task import Inputs, Task
-from trustbook.models.policies import Policy
-from trustbook.models.preference_losses import percent_positive
-from trustbook.models.preference_training import steps_for
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.alignment.task import Inputs, Task
+from trustbook.measuring.experiment import Outcome, Row
+from trustbook.models.preferences.losses import percent_positive
+from trustbook.models.preferences.policies import Policy
+from trustbook.models.preferences.training import steps_for
 from trustbook.papers.power_dl import bandits, entropy, method, text
 from trustbook.papers.power_dl.bandits import BASELINES, INSTANCES
 from trustbook.papers.power_dl.config import Config

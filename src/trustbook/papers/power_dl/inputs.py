@@ -2,8 +2,8 @@
 
 import torch
 
-from trustbook.alignment.task import Inputs, prepare_task
-from trustbook.data.preferences import ULTRAFEEDBACK
+from trustbook.data.datasets.preferences import ULTRAFEEDBACK
+from trustbook.measuring.alignment.task import Inputs, prepare_task
 from trustbook.papers.power_dl.config import Config
 
 

@@ -1,6 +1,6 @@
 """This chapter on a reader's preference pairs."""
 
-from trustbook.alignment.own_pairs import USE, OnOwnPairs, fit, prepare, read, remarks
+from trustbook.measuring.alignment.own_pairs import USE, OnOwnPairs, fit, prepare, read, remarks
 from trustbook.papers.power_dl import config
 
 __all__ = ["USE", "Config", "fit", "prepare", "read", "remarks"]

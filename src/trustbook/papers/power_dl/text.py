@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.alignment.task import Pair
-from trustbook.models.preference_losses import dpo, simpo
-from trustbook.models.preference_training import Batch
+from trustbook.measuring.alignment.task import Pair
+from trustbook.models.preferences.losses import dpo, simpo
+from trustbook.models.preferences.training import Batch
 from trustbook.papers.power_dl.config import Config
 from trustbook.papers.power_dl.method import Power, Relabel
 

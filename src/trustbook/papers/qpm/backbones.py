@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, ResNetModel, logging
 
 from trustbook.errors import TrustbookError, UsageError
-from trustbook.evidence.result import ModelRecord
+from trustbook.models.record import ModelRecord
 
 AT_ONCE = 50
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

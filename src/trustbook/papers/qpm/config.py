@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from trustbook.notebook.config import ChapterConfig, Several
+from trustbook.measuring.parameters import ChapterConfig, Several
 
 CLASSES = {"caltech": 50, "birds": 200, "digits": 10}
 

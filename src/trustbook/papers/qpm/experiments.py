@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
-from trustbook.notebook.stages import stage
+from trustbook.measuring.experiment import Outcome
+from trustbook.measuring.resume import experiment_checkpoints
 from trustbook.papers.qpm import method
 from trustbook.papers.qpm.classifier import maps_of
 from trustbook.papers.qpm.constants import Constants
@@ -85,24 +85,25 @@ def benchmark(
     affinities: Affinities = method.affinities,
     sid: Sid = method.sid,
 ) -> Outcome:
-    """Every binary classifier gets the same fine-tuning, as a stage that can be resumed."""
+    """Every binary classifier gets the same fine-tuning, and is a checkpoint for resuming."""
     config = inputs.config
 
     @cache
     def trained(beta: float) -> Pipeline:
         return Pipeline(inputs, seed, beta, diversity_loss, affinities)
 
-    def measure(arm: str, size: int) -> list[Row]:
+    def measure(arm: str, size: int) -> Outcome:
         pipeline = trained(0 if arm == "no diversity loss" else config.beta)
         if arm == "dense":
             model, row = pipeline.dense, {"accuracy": pipeline.accuracy(pipeline.dense)}
         else:
             model, row = pipeline.tuned(pipeline.choose(arm, size))
         described = pipeline.describe(model, sid) if size == config.per_class else {}
-        return [{"arm": arm, "per_class": size, **row, **described}]
+        return Outcome([{"arm": arm, "per_class": size, **row, **described}])
 
     arms = [(arm, config.per_class) for arm in ("dense", "QPM", *RIVALS, "no diversity loss")]
     for size in sorted(set(config.other_sizes) - {config.per_class}):
         arms += [("QPM", size), ("random assignment", size)]
-    stages = (stage(f"{arm} {size}", seed, partial(measure, arm, size)) for arm, size in arms)
-    return Outcome([row for rows in stages for row in rows])
+    kept = experiment_checkpoints()
+    parts = (kept.keep(f"seed-{seed}/{arm} {n}", partial(measure, arm, n)) for arm, n in arms)
+    return Outcome([row for part in parts for row in part.rows])

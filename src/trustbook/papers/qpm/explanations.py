@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.data.photographs import Photographs
+from trustbook.data.datasets.photographs import Photographs
 from trustbook.papers.qpm.classifier import Classifier, maps_of
 
 

@@ -8,10 +8,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from trustbook.data import birds, caltech, mnist
-from trustbook.data.photographs import Photographs, square
+from trustbook.data.datasets import birds, caltech, mnist
+from trustbook.data.datasets.photographs import Photographs, square
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.catalogue import locate
-from trustbook.notebook.experiment import Prepared
 from trustbook.papers.qpm.backbones import Backbone, LastLayer, WholeNetwork, load_resnet
 from trustbook.papers.qpm.config import Config
 

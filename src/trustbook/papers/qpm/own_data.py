@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 import torch
 
-from trustbook.data.own.columns import Columns
-from trustbook.data.own.images import ImageFolder, opened, read_images
-from trustbook.data.own.reading import Reading
-from trustbook.data.photographs import Photographs
+from trustbook.data.datasets.photographs import Photographs
+from trustbook.data.formats.columns import Columns
+from trustbook.data.formats.images import ImageFolder, opened, read_images
+from trustbook.data.formats.reading import Reading
 from trustbook.errors import UsageError
+from trustbook.measuring.own_data import Sizes
 from trustbook.models.catalogue import locate
-from trustbook.notebook.own_data import Sizes
 from trustbook.papers.qpm import config as settings
 from trustbook.papers.qpm.inputs import Inputs
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from trustbook.measuring.experiment import Row
 from trustbook.models.networks import percent_right
-from trustbook.notebook.experiment import Row
 from trustbook.papers.qpm import metrics
 from trustbook.papers.qpm.classifier import Classifier, Recipe, maps_of
 from trustbook.papers.qpm.constants import Constants

@@ -17,5 +17,5 @@ CHAPTER = Chapter(
     arxiv="2410.06205",
     reconstruction=True,
     memory_parameters=("batch", "context"),
-    side_by_side=("from_scratch", "duel"),
+    parallel_seeds=("from_scratch", "duel"),
 )

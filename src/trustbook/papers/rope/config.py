@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from trustbook.notebook.config import ChapterConfig, Probability
+from trustbook.measuring.parameters import ChapterConfig, Probability
 
 HEAD_SIZE = 32  # of the models trained from scratch
 

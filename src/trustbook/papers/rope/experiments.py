@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
-from trustbook.notebook.same_code import same_code
+from trustbook.measuring.experiment import Outcome, Row
+from trustbook.measuring.same_code import same_code
 from trustbook.papers.rope import heads, method, probing, scratch
 from trustbook.papers.rope.inputs import Inputs
 from trustbook.papers.rope.method import Frequencies, Rotate

@@ -10,13 +10,14 @@ import torch
 from torch import Tensor
 from transformers import AutoConfig, AutoModel, PreTrainedConfig
 
-from trustbook.data import speeches
+from trustbook.data.datasets import speeches
+from trustbook.data.record import DataRecord
 from trustbook.errors import UsageError
-from trustbook.evidence.result import DataRecord, ModelRecord
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.catalogue import locate
 from trustbook.models.networks import seeded
 from trustbook.models.pretrained import load_pretrained
-from trustbook.notebook.experiment import Prepared
+from trustbook.models.record import ModelRecord
 from trustbook.papers.rope.config import Config
 
 FAMILIES = ("llama", "mistral", "qwen2")

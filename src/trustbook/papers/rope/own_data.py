@@ -5,9 +5,9 @@ from pathlib import Path
 
 import torch
 
-from trustbook.data.own.reading import Reading
-from trustbook.data.own.texts import read_texts
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.formats.reading import Reading
+from trustbook.data.formats.texts import read_texts
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.rope import inputs
 from trustbook.papers.rope.config import Config
 

@@ -19,5 +19,5 @@ CHAPTER = Chapter(
     arxiv="2503.06118",
     reconstruction=True,
     memory_parameters=("side", "points"),
-    side_by_side=("hiding", "rematch", "payloads"),
+    parallel_seeds=("hiding", "rematch", "payloads"),
 )

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.data.posed_images import PosedImage
+from trustbook.data.formats.posed_images import PosedImage
 
 DISTANCE, ELEVATION, ZOOM, LOOK_AT = 2.6, 0.4, 1.25, (0, 0, 0.4)
 

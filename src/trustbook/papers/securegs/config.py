@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from trustbook.notebook.config import ChapterConfig
+from trustbook.measuring.parameters import ChapterConfig
 
 
 class Config(ChapterConfig):

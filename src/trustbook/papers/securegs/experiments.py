@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from trustbook.data.photographs import square
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.data.datasets.photographs import square
+from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.papers.securegs import measures, method
 from trustbook.papers.securegs.bits import Message
 from trustbook.papers.securegs.cameras import Camera
@@ -23,7 +23,6 @@ from trustbook.papers.securegs.scenes import SUNK, Views
 from trustbook.papers.securegs.training import Model, Plan, train
 
 FRAMES, IMAGE_WEIGHT = 24, 0.1
-FRESH = 500  # added to the rematch's seeds, since we had seen the others when we designed it
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
@@ -107,6 +106,7 @@ def hiding(
     return Outcome(rows, exhibits)
 
 
+@seeds_shifted_by(500)
 def rematch(
     inputs: Inputs,
     seed: int,
@@ -116,10 +116,10 @@ def rematch(
     thresholds: Thresholds = method.thresholds,
 ) -> Outcome:
     """The sunk secret on other seeds, with RDO at its tuned strength."""
-    fresh, steps = seed + FRESH, Steps(hidden_centres, secret_region, thresholds)
+    steps = Steps(hidden_centres, secret_region, thresholds)
     config = inputs.config.model_copy(update={"r_down": inputs.config.tuned_r_down})
-    stage = inputs.stage(fresh)
-    trained = partial(train, stage.cover, config=config, seed=fresh, steps=steps)
+    stage = inputs.stage(seed)
+    trained = partial(train, stage.cover, config=config, seed=seed, steps=steps)
     secret = stage.secrets[SUNK]
     models = {
         arm: trained(Plan(secret.train, config.secret_weight, region_aware=arm == OURS))
@@ -131,7 +131,7 @@ def rematch(
         | measures.fidelity(own, stage, secret)
         for arm, own in models.items()
     ]
-    return Outcome(rows + measures.inspection(models, stage, SUNK, np.random.default_rng(fresh))[0])
+    return Outcome(rows + measures.inspection(models, stage, SUNK, np.random.default_rng(seed))[0])
 
 
 def payloads(

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.data.point_clouds import read_ply
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.data.formats.point_clouds import read_ply
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.securegs import method
 from trustbook.papers.securegs.cameras import Camera
 from trustbook.papers.securegs.inputs import Inputs

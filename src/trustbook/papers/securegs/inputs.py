@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from trustbook.data import coloured_scans
-from trustbook.data.coloured_scans import Scan
-from trustbook.notebook.experiment import Prepared
+from trustbook.data.datasets import coloured_scans
+from trustbook.data.datasets.coloured_scans import Scan
+from trustbook.measuring.experiment import Prepared
 from trustbook.papers.securegs.config import Config
 from trustbook.papers.securegs.scenes import Stage
 

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
 from trustbook.papers.securegs.cameras import Camera
 from trustbook.papers.securegs.density import rows_of
 from trustbook.papers.securegs.fidelity import psnr, score, ssim

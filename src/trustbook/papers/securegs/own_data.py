@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from trustbook.data.coloured_scans import Scan
-from trustbook.data.own.reading import Reading
-from trustbook.data.own.scans import read_coloured
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.datasets.coloured_scans import Scan
+from trustbook.data.formats.reading import Reading
+from trustbook.data.formats.scans import read_coloured
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.securegs import inputs
 from trustbook.papers.securegs.config import Config
 from trustbook.papers.securegs.scenes import HEIGHTS, SUNK

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
-from trustbook.data.coloured_scans import Scan
+from trustbook.data.datasets.coloured_scans import Scan
 from trustbook.papers.securegs.cameras import ELEVATION, Camera
 from trustbook.papers.securegs.config import Config
 from trustbook.papers.securegs.rasteriser import Gaussians, render

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from trustbook.notebook.config import ChapterConfig, Probability, Several
+from trustbook.measuring.parameters import ChapterConfig, Probability, Several
 
 GENERATOR_SHARE, POOL_SHARE = 0.4, 0.3  # of the images; the rest are for testing
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.synthetic_data import digits, method, sentiment, simulation, theory
 from trustbook.papers.synthetic_data.generators import Gaussian, corrupt
 from trustbook.papers.synthetic_data.inputs import Inputs

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from transformers import AutoModel, AutoModelForSeq2SeqLM, PreTrainedConfig
 from transformers.models.auto.modeling_auto import MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
 
-from trustbook.data import rated_sentences
-from trustbook.data.mnist import Digits, load_digits
+from trustbook.data.datasets import rated_sentences
+from trustbook.data.datasets.mnist import Digits, load_digits
 from trustbook.errors import UsageError
-from trustbook.evidence.result import ModelRecord
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.catalogue import locate
 from trustbook.models.pretrained import load_pretrained
-from trustbook.notebook.experiment import Prepared
+from trustbook.models.record import ModelRecord
 from trustbook.papers.synthetic_data import generators, sentiment
 from trustbook.papers.synthetic_data.config import Config
 

@@ -7,10 +7,10 @@ from typing import TypeAlias
 import pandas as pd
 import torch
 
-from trustbook.data.own.images import ImageFolder, like_mnist, read_images
-from trustbook.data.own.reading import Reading
-from trustbook.data.own.texts import polar_counts, read_rated
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.formats.images import ImageFolder, like_mnist, read_images
+from trustbook.data.formats.reading import Reading
+from trustbook.data.formats.texts import polar_counts, read_rated
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.synthetic_data import inputs
 from trustbook.papers.synthetic_data.config import GENERATOR_SHARE, POOL_SHARE, Config
 

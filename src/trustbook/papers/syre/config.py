@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trustbook.notebook.config import ChapterConfig, Several
+from trustbook.measuring.parameters import ChapterConfig, Several
 
 
 class Config(ChapterConfig):

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.syre import method, mirrors
 from trustbook.papers.syre.inputs import Inputs
 from trustbook.papers.syre.method import Step

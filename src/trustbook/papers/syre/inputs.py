@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.data.mnist import load_digits
-from trustbook.notebook.experiment import Prepared
+from trustbook.data.datasets.mnist import load_digits
+from trustbook.measuring.experiment import Prepared
 from trustbook.papers.syre.config import Config
 from trustbook.papers.syre.training import Task
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 
-from trustbook.data.own.images import ImageFolder, like_mnist, read_images
-from trustbook.data.own.reading import Reading
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.formats.images import ImageFolder, like_mnist, read_images
+from trustbook.data.formats.reading import Reading
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.syre.config import Config
 from trustbook.papers.syre.inputs import Inputs
 

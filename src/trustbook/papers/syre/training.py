@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from trustbook.measuring.experiment import Row
 from trustbook.models.networks import mlp, percent_right
-from trustbook.notebook.experiment import Row
 from trustbook.papers.syre.config import Config
 from trustbook.papers.syre.method import Step
 from trustbook.papers.syre.wrapper import Syre

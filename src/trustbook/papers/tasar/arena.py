@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trustbook.data.motion_capture import Clips
+from trustbook.data.datasets.motion_capture import Clips
 from trustbook.models.networks import percent_right, seeded
 from trustbook.papers.tasar import networks
 from trustbook.papers.tasar.config import Config

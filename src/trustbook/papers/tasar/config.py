@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trustbook.notebook.config import ChapterConfig, Probability, Several
+from trustbook.measuring.parameters import ChapterConfig, Probability, Several
 
 
 class Config(ChapterConfig):

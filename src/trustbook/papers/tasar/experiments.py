@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.tasar import identities as checks
 from trustbook.papers.tasar import method
 from trustbook.papers.tasar.arena import GRAPH, ROBUST, USUAL, Arena

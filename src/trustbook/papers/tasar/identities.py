@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
 from trustbook.papers.tasar.arena import GRAPH, Arena
 from trustbook.papers.tasar.heads import FLATNESS, REACH, flattening_slope, slope, summed_loss
 from trustbook.papers.tasar.method import Append, MotionGradient

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import torch
 
-from trustbook.data.generated_motion import generate_motions
-from trustbook.data.motion_capture import Clips, load_capture
-from trustbook.notebook.experiment import Prepared
+from trustbook.data.datasets.generated_motion import generate_motions
+from trustbook.data.datasets.motion_capture import Clips, load_capture
+from trustbook.measuring.experiment import Prepared
 from trustbook.papers.tasar.arena import Arena
 from trustbook.papers.tasar.config import Config
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from trustbook.data.motion_capture import Clips
-from trustbook.data.own.motions import read_clips
-from trustbook.data.own.reading import Reading
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.datasets.motion_capture import Clips
+from trustbook.data.formats.motions import read_clips
+from trustbook.data.formats.reading import Reading
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.tasar.arena import TEST_SHARE
 from trustbook.papers.tasar.config import Config
 from trustbook.papers.tasar.inputs import Inputs

@@ -20,5 +20,5 @@ CHAPTER = Chapter(
     arxiv="2404.09656",
     reconstruction=False,
     memory_parameters=("batch", "max_tokens"),
-    side_by_side=("toy_world", "language_model"),
+    parallel_seeds=("toy_world", "language_model"),
 )

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from trustbook.models.preference_losses import dpo, ipo, kto
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
+from trustbook.models.preferences.losses import dpo, ipo, kto
 from trustbook.papers.trust_region.config import Config
 
 LOSSES = {"DPO": dpo, "IPO": ipo, "KTO": kto}

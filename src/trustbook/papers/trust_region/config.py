@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from trustbook.alignment.config import FULL, SMOKE, TaskConfig
-from trustbook.notebook.config import Several
+from trustbook.measuring.alignment.config import FULL, SMOKE, TaskConfig
+from trustbook.measuring.parameters import Several
 
 
 class Config(TaskConfig):

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.alignment.task import Inputs, Task
-from trustbook.models.policies import Policy
-from trustbook.models.preference_losses import chosen_minus_rejected
-from trustbook.models.preference_training import Batch
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.alignment.task import Inputs, Task
+from trustbook.measuring.experiment import Outcome, Row
+from trustbook.models.preferences.losses import chosen_minus_rejected
+from trustbook.models.preferences.policies import Policy
+from trustbook.models.preferences.training import Batch
 from trustbook.papers.trust_region import method, tree
 from trustbook.papers.trust_region.arms import LOSSES, Arm, text_arms, toy_arms
 from trustbook.papers.trust_region.config import Config

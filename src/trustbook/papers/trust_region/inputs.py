@@ -2,8 +2,8 @@
 
 import torch
 
-from trustbook.alignment.task import Inputs, prepare_task
-from trustbook.data.preferences import HELPFUL_DIALOGUES
+from trustbook.data.datasets.preferences import HELPFUL_DIALOGUES
+from trustbook.measuring.alignment.task import Inputs, prepare_task
 from trustbook.papers.trust_region.config import Config
 
 

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.papers.unlearnable_examples import method, poisons, probing
 from trustbook.papers.unlearnable_examples.benchmark import (
     SURROGATE,
@@ -22,7 +22,7 @@ from trustbook.papers.unlearnable_examples.learner import BATCH, Learner
 from trustbook.papers.unlearnable_examples.method import Distance, Learnability, Threshold
 
 EQUAL_LOSS, MATCHED = "clean, equal loss", "LSP"
-FRESH, LOW_LOSS = 500, 0.01
+LOW_LOSS = 0.01
 SHOWN, PLANE, TINY = (0, 1, 9), 25, 1e-7
 
 
@@ -87,16 +87,17 @@ def benchmark(
     return Outcome(rows, {arm: own.sal for arm, own in traces.items()} | {"beta": np.array(beta)})
 
 
+@seeds_shifted_by(500)
 def one_loss(
     inputs: Inputs, seed: int, *, learnability: Learnability = method.learnability
 ) -> Outcome:
     """On other seeds: SAL where a clean run's loss gets low, and LSP's at exactly that loss."""
-    config, fresh = inputs.config.model_copy(update={"probe_every": 1}), seed + FRESH
-    train, _ = inputs.split(fresh)
-    data = poisons.separable(train, config.pattern_size / 255, fresh)
-    ours = watch(Learner(config, data, fresh), data, config, learnability)
+    config = inputs.config.model_copy(update={"probe_every": 1})
+    train, _ = inputs.split(seed)
+    data = poisons.separable(train, config.pattern_size / 255, seed)
+    ours = watch(Learner(config, data, seed), data, config, learnability)
     goal = np.array([LOW_LOSS])
-    clean = at_equal_loss(Learner(config, train, fresh), train, goal, config, learnability)
+    clean = at_equal_loss(Learner(config, train, seed), train, goal, config, learnability)
     rising, loss = np.argsort(ours.losses), np.log10(clean.losses[0])
     curve = np.log10(ours.losses[rising]), np.log10(ours.sal[rising].clip(min=1e-12)).mean(axis=1)
     found = {

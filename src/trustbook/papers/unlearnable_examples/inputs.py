@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.data.fashion import Images, load_images
+from trustbook.data.datasets.fashion import Images, load_images
 from trustbook.errors import UsageError
-from trustbook.notebook.experiment import Prepared
+from trustbook.measuring.experiment import Prepared
 from trustbook.papers.unlearnable_examples.config import Config
 
 CLASSES, SIDE, MASK_SIDE = 10, 28, 7

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import torch
 
-from trustbook.data.own.images import ImageFolder, like_mnist, read_images
-from trustbook.data.own.reading import Reading
-from trustbook.notebook.own_data import Sizes
+from trustbook.data.formats.images import ImageFolder, like_mnist, read_images
+from trustbook.data.formats.reading import Reading
+from trustbook.measuring.own_data import Sizes
 from trustbook.papers.unlearnable_examples.config import Config
 from trustbook.papers.unlearnable_examples.inputs import Inputs
 

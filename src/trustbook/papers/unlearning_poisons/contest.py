@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 from torch import Tensor, nn
 
+from trustbook.measuring.experiment import Row
 from trustbook.models.copies import trainable_copy
-from trustbook.notebook.experiment import Row
 from trustbook.papers.unlearning_poisons.config import Config
 from trustbook.papers.unlearning_poisons.method import Unlearner
 from trustbook.papers.unlearning_poisons.task import Job, Task

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from trustbook.errors import UsageError
+from trustbook.measuring.experiment import Row
 from trustbook.models.networks import mlp, percent_right
-from trustbook.notebook.experiment import Row
 from trustbook.papers.unlearning_poisons.config import Config
 from trustbook.papers.unlearning_poisons.contest import Attack
 from trustbook.papers.unlearning_poisons.gaussian import poison_count

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from scipy.stats import kstest
 
-from trustbook.notebook.experiment import Outcome, Row
+from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.unlearning_poisons import backdoor, convex, crafted, method
 from trustbook.papers.unlearning_poisons.contest import Attack, contest
 from trustbook.papers.unlearning_poisons.gaussian import GaussianPoison

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from scipy.stats import norm
 from torch import Tensor, nn
 
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
 from trustbook.papers.unlearning_poisons.config import Config
 from trustbook.papers.unlearning_poisons.contest import Attack
 from trustbook.papers.unlearning_poisons.images import Pictures

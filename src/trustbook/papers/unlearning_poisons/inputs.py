@@ -8,14 +8,14 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from trustbook.data import rated_sentences
-from trustbook.data.fashion import Images, load_images
-from trustbook.data.short_reviews import load_short_reviews
+from trustbook.data.datasets import rated_sentences
+from trustbook.data.datasets.fashion import Images, load_images
+from trustbook.data.datasets.short_reviews import load_short_reviews
 from trustbook.errors import UsageError
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.catalogue import locate
-from trustbook.models.stack import Stack, load_stack
-from trustbook.models.top_blocks import Encoded, encode
-from trustbook.notebook.experiment import Prepared
+from trustbook.models.decoders.stack import Stack, load_stack
+from trustbook.models.decoders.top_blocks import Encoded, encode
 from trustbook.papers.unlearning_poisons.config import Config
 
 TRIGGER, CUE, VERDICTS = " James Bond.", " The film is", (" bad", " good")

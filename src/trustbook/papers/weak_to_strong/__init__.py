@@ -21,5 +21,5 @@ CHAPTER = Chapter(
     arxiv="2406.11431",
     reconstruction=True,
     memory_parameters=("batch", "max_tokens"),
-    side_by_side=("reward_models", "remedies", "policies"),
+    parallel_seeds=("reward_models", "remedies", "policies"),
 )

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.models.preference_losses import percent_positive
-from trustbook.notebook.experiment import Row
+from trustbook.measuring.experiment import Row
+from trustbook.models.preferences.losses import percent_positive
 from trustbook.papers.weak_to_strong.config import Config
 from trustbook.papers.weak_to_strong.lessons import Learner, Lesson, Model
 from trustbook.papers.weak_to_strong.method import Score, StudentLoss

@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
-from trustbook.alignment.config import Name, PolicyConfig
-from trustbook.notebook.config import Several
+from trustbook.measuring.alignment.config import Name, PolicyConfig
+from trustbook.measuring.parameters import Several
 
 Pairs = Annotated[int, Field(ge=10)]
 

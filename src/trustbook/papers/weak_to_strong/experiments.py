@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import torch
 
-from trustbook.models.preference_losses import percent_positive
-from trustbook.notebook.experiment import Outcome
+from trustbook.measuring.experiment import Outcome
+from trustbook.models.preferences.losses import percent_positive
 from trustbook.papers.weak_to_strong import method
 from trustbook.papers.weak_to_strong.classroom import Classroom
 from trustbook.papers.weak_to_strong.inputs import Inputs

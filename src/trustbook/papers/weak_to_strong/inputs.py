@@ -8,22 +8,22 @@ from typing import Any
 import torch
 from transformers import AutoModel, AutoModelForCausalLM
 
-from trustbook.alignment.corpus import REVIEW_WORDS, dialogue_pairs
-from trustbook.data import rated_sentences
-from trustbook.data.preferences import (
+from trustbook.data.datasets import rated_sentences
+from trustbook.data.datasets.preferences import (
     HARMLESS_DIALOGUES,
     HELPFUL_DIALOGUES,
     Preference,
     load_preferences,
 )
-from trustbook.data.short_reviews import load_short_reviews
-from trustbook.evidence.result import ModelRecord
-from trustbook.models.adapters import AdapterTuning
+from trustbook.data.datasets.short_reviews import load_short_reviews
+from trustbook.measuring.alignment.corpus import REVIEW_WORDS, dialogue_pairs
+from trustbook.measuring.experiment import Prepared
 from trustbook.models.catalogue import locate
-from trustbook.models.policies import Tuning, WholeTuning
+from trustbook.models.decoders.responses import Response, tokenise
+from trustbook.models.preferences.adapters import AdapterTuning
+from trustbook.models.preferences.policies import Tuning, WholeTuning
 from trustbook.models.pretrained import load_pretrained
-from trustbook.models.responses import Response, tokenise
-from trustbook.notebook.experiment import Prepared
+from trustbook.models.record import ModelRecord
 from trustbook.papers.weak_to_strong import linear
 from trustbook.papers.weak_to_strong.config import Config
 from trustbook.papers.weak_to_strong.lessons import Learner

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from trustbook.models.preference_losses import chosen_minus_rejected
+from trustbook.models.preferences.losses import chosen_minus_rejected
 from trustbook.models.text_batches import read_each
 from trustbook.papers.weak_to_strong.lessons import Lesson, Model
 from trustbook.papers.weak_to_strong.method import StudentLoss, bradley_terry

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.models.preference_losses import chosen_minus_rejected
+from trustbook.models.preferences.losses import chosen_minus_rejected
 
 DRAWS = 20
 

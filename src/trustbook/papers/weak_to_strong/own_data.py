@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 
-from trustbook.alignment import own_pairs
-from trustbook.data.own.preferences import Pair, read_preferences
-from trustbook.data.own.reading import Reading
-from trustbook.data.preferences import Preference
+from trustbook.data.datasets.preferences import Preference
+from trustbook.data.formats.preferences import Pair, read_preferences
+from trustbook.data.formats.reading import Reading
+from trustbook.measuring.alignment import own_pairs
+from trustbook.measuring.own_data import Sizes
 from trustbook.models.catalogue import locate
 from trustbook.models.tokenisers import load_tokeniser
-from trustbook.notebook.own_data import Sizes
 from trustbook.papers.weak_to_strong import config as settings
 from trustbook.papers.weak_to_strong import inputs
 from trustbook.papers.weak_to_strong.splits import Corpus, Dialogues

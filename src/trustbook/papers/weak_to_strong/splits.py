@@ -14,8 +14,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trustbook.alignment.corpus import REVIEW_PROMPT
-from trustbook.data.preferences import Preference
+from trustbook.data.datasets.preferences import Preference
+from trustbook.measuring.alignment.corpus import REVIEW_PROMPT
 
 RATING_GAP = 0.5
 _ENDS = (0.28, 0.56, 0.75)  # of the first three parts, as shares of the reviews

@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from trustbook.models.policies import Policy, Tuning
-from trustbook.models.preference_losses import chosen_minus_rejected, token_cross_entropy
-from trustbook.models.preference_training import Batch, Recipe, Scorer, score_all, steps_for, train
-from trustbook.models.responses import Response, predictions
+from trustbook.models.decoders.responses import Response, predictions
+from trustbook.models.preferences.losses import chosen_minus_rejected, token_cross_entropy
+from trustbook.models.preferences.policies import Policy, Tuning
+from trustbook.models.preferences.training import Batch, Recipe, Scorer, score_all, steps_for, train
 from trustbook.papers.weak_to_strong.config import Config
 from trustbook.papers.weak_to_strong.lessons import Lesson, Model
 from trustbook.papers.weak_to_strong.method import StudentLoss, bradley_terry

@@ -1,0 +1,1 @@
+"""The book's datasets: each module pins a source, and reads it."""

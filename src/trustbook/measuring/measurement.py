@@ -1,0 +1,92 @@
+"""One experiment's rows and exhibits, on their way into a record and out of one."""
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trustbook.errors import TrustbookError
+from trustbook.measuring.arrays import pack, unpack
+from trustbook.measuring.experiment import Experiment, seeds_of
+from trustbook.measuring.record import Provenance, Record
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Attributes:
+    exhibits: The first seed's. None if they come from a result that holds no exhibits.
+    """
+
+    rows: pd.DataFrame
+    exhibits: dict[str, NDArray] | None
+    provenance: Provenance
+
+
+def stored_rows(record: Record, name: str) -> pd.DataFrame:
+    """As they were measured, although JSON has turned NaN and infinity into null."""
+    rows = [{k: np.nan if x is None else x for k, x in row.items()} for row in record.rows[name]]
+    provenance = record.experiments.get(name)
+    for row, column, sign in provenance.infinities if provenance else ():
+        rows[row][column] = sign * np.inf
+    return pd.DataFrame(rows)
+
+
+def stored_measurement(record: Record, experiment: Experiment) -> Measurement | None:
+    if not record.rows.get(name := experiment.__name__):
+        return None
+    rows = stored_rows(record, name)
+    if name not in record.experiments:
+        return _from_rows_alone(record, rows, experiment)
+    try:
+        packed = record.exhibits.get(name)
+        exhibits = None if packed is None else unpack(base64.b64decode(packed)) if packed else {}
+    except ValueError as error:
+        raise TrustbookError(f"The stored exhibits of {name} are damaged: {error}") from error
+    return Measurement(rows, exhibits, record.experiments[name])
+
+
+def record_fields(measurements: Mapping[str, Measurement]) -> dict[str, Any]:
+    """The parts of a record that come from its experiments."""
+    how = {
+        name: own.provenance.model_copy(update={"infinities": _infinities(own.rows)})
+        for name, own in measurements.items()
+    }
+    return {
+        "seconds": round(sum(own.seconds for own in how.values()), 1),
+        "reused_seeds": sum(own.reused_seeds for own in how.values()),
+        "peak_memory_mb": max((own.peak_memory_mb for own in how.values()), default=0),
+        "experiments": how,
+        "rows": {name: own.rows.to_dict("records") for name, own in measurements.items()},
+        "exhibits": {
+            name: base64.b64encode(pack(own.exhibits)).decode() if own.exhibits else ""
+            for name, own in measurements.items()
+            if own.exhibits is not None
+        },
+    }
+
+
+def _infinities(rows: pd.DataFrame) -> list[tuple[int, str, int]]:
+    return [
+        (int(row), rows.columns[column], sign)
+        for sign in (1, -1)
+        for row, column in np.argwhere(rows.isin([sign * np.inf]).to_numpy())
+    ]
+
+
+def _from_rows_alone(record: Record, rows: pd.DataFrame, experiment: Experiment) -> Measurement:
+    """Version 0.1.0 kept no exhibits, timed only the whole run, and left out a seed's shift."""
+    rows["seed"] += seeds_of(experiment, 0, 1)[0]
+    provenance = Provenance(
+        code="",
+        seeds=rows["seed"].unique().tolist(),
+        seconds=record.seconds / len(record.rows),
+        seconds_apportioned=True,
+        peak_memory_mb=record.peak_memory_mb,
+        environment=record.environment,
+        edited=record.edited,
+    )
+    return Measurement(rows, None, provenance)

@@ -1,0 +1,80 @@
+"""The record: what was measured, and how. It holds all that drawing a chapter needs."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from trustbook.data.record import DataRecord
+from trustbook.errors import TrustbookError
+from trustbook.files import write_atomically
+from trustbook.models.record import ModelRecord
+
+FORMAT = 1
+
+
+class Provenance(BaseModel):
+    """How one experiment's rows came about. docs/reference.md describes each field."""
+
+    code: str
+    seeds: list[int] = Field(min_length=1)
+    seconds: float
+    peak_memory_mb: float
+    environment: dict[str, Any]
+    reused_seeds: int = 0
+    edited: list[str] = []
+    sources: dict[str, str] = {}
+    measured_with: str | None = None
+    exhibits_environment: dict[str, Any] | None = None
+    seconds_apportioned: bool = False
+    infinities: list[tuple[int, str, int]] = []
+
+
+class Record(BaseModel):
+    format: int = FORMAT
+    chapter: str
+    profile: str
+    parameters: dict[str, Any]
+    environment: dict[str, Any]
+    fingerprint: str = ""
+    edited: list[str] = []
+    data: list[DataRecord]
+    models: list[ModelRecord]
+    seconds: float
+    reused_seeds: int = 0
+    peak_memory_mb: float
+    stored: list[str] = []
+    experiments: dict[str, Provenance] = {}
+    rows: dict[str, list[dict[str, Any]]]
+    exhibits: dict[str, str] = {}
+
+    def without(self, *experiments: str) -> Self:
+        kept = {
+            part: {k: own for k, own in getattr(self, part).items() if k not in experiments}
+            for part in ("experiments", "rows", "exhibits")
+        }
+        return self.model_copy(update=kept)
+
+    def save(self, path: Path) -> None:
+        """Write strict JSON, in which NaN and infinity become null."""
+        write_atomically(path, self.model_dump_json(indent=1).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            content = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise TrustbookError(f"Cannot read {path} as a result file: {error}") from error
+        version = content.get("format") if isinstance(content, dict) else None
+        if version is None:
+            raise TrustbookError(f"{path} is not a result file: it states no format.")
+        if version != FORMAT:
+            raise TrustbookError(
+                f"{path} has format {version!r}, and this trustbook reads format {FORMAT}. "
+                "Upgrade trustbook."
+            )
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise TrustbookError(f"{path} is a damaged result file: {error}") from error

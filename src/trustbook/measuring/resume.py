@@ -1,0 +1,95 @@
+"""The one way to resume: finished work, kept by name under all that could change it.
+
+A seed is a checkpoint. An experiment whose seeds are long keeps their parts in the same way.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from trustbook.errors import TrustbookError
+from trustbook.files import write_atomically
+from trustbook.measuring.arrays import pack, unpack
+from trustbook.measuring.environment import library_versions
+from trustbook.measuring.experiment import Outcome, Prepared
+from trustbook.measuring.fingerprint import digest
+
+_ROWS = "__rows__"
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """With no folder, it keeps nothing."""
+
+    folder: Path | None = None
+
+    @classmethod
+    def under(cls, parent: Path, name: str, code: str, prepared: Prepared) -> "Checkpoints":
+        """Which seeds to run is left out of the key, so that more seeds reuse the finished ones."""
+        config = prepared.config
+        parameters = config.parameters | dict.fromkeys(["seed", *config.seed_counts()])
+        inputs = {
+            "code": code,
+            "parameters": {**parameters, "device": prepared.device.type},
+            "data": [record.sha256 for record in prepared.data],
+            "models": [(record.name, record.revision) for record in prepared.models],
+            "libraries": library_versions(),
+        }
+        try:
+            parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise TrustbookError(
+                f"Cannot keep finished seeds in {parent}: {error.strerror}. "
+                "Choose another resume_dir."
+            ) from error
+        return cls(parent / f"{name}-{digest([json.dumps(inputs, sort_keys=True)])[:16]}")
+
+    def load(self, name: str) -> Outcome | None:
+        """None for work that is absent or damaged, which is then done again."""
+        if self.folder is None:
+            return None
+        try:
+            arrays = unpack((self.folder / f"{name}.npz").read_bytes())
+            return Outcome(json.loads(arrays.pop(_ROWS).item()), arrays)
+        except (OSError, KeyError, ValueError):
+            return None
+
+    def save(self, name: str, outcome: Outcome) -> None:
+        if self.folder is not None:
+            rows = json.dumps(outcome.rows, default=lambda number: number.item())
+            content = pack({**outcome.exhibits, _ROWS: np.array(rows)})
+            write_atomically(self.folder / f"{name}.npz", content)
+
+    def keep(self, name: str, work: Callable[[], Outcome]) -> Outcome:
+        """The work must not depend on whether the parts before it were run or loaded."""
+        if (outcome := self.load(name)) is None:
+            self.save(name, outcome := work())
+        return outcome
+
+
+NOWHERE = Checkpoints()
+_active = ContextVar("checkpoints", default=(NOWHERE, NOWHERE))
+
+
+@contextmanager
+def resuming(experiment: Checkpoints, inputs: Checkpoints = NOWHERE) -> Iterator[None]:
+    token = _active.set((experiment, inputs))
+    try:
+        yield
+    finally:
+        _active.reset(token)
+
+
+def experiment_checkpoints() -> Checkpoints:
+    """For the parts of a seed. They are kept exactly when seeds are, so never after an edit."""
+    return _active.get()[0]
+
+
+def input_checkpoints() -> Checkpoints:
+    """For slow parts of `Inputs`, which all of a chapter's experiments share."""
+    return _active.get()[1]

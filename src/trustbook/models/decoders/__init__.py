@@ -1,0 +1,1 @@
+"""Running causal language models: scoring, sampling, and block by block."""

@@ -1,0 +1,61 @@
+"""Many short texts as one sequence: no padding, and a shared beginning is computed once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trustbook.models.decoders.responses import Tokens
+
+# Attention over a tree costs the square of its size, and small products waste the processor.
+NODES_AT_ONCE = 640
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One node for each distinct beginning of a text."""
+
+    ids: Tensor
+    positions: Tensor
+    sees: Tensor  # (nodes, nodes): each node sees itself and its ancestors
+    paths: list[list[int]]  # each text's nodes
+
+    @classmethod
+    def of(
+        cls,
+        texts: Sequence[Tokens],
+        device: torch.device,
+        forks: Sequence[tuple[int, int]] | None = None,
+    ) -> "Tree":
+        """`forks` gives each text a (position, label). From there on, labels share no node."""
+        nodes: dict[tuple[int, int, int, int | None], int] = {}
+        paths = []
+        for text, (fork, label) in zip(texts, forks or [(-1, 0)] * len(texts), strict=True):
+            path = [-1]
+            for position, token in enumerate(text):
+                key = (path[-1], token, position, label if position == fork else None)
+                path.append(nodes.setdefault(key, len(nodes)))
+            paths.append(path[1:])
+        sees = np.eye(len(nodes), dtype=bool)
+        for (parent, *_), node in nodes.items():
+            if parent >= 0:
+                sees[node] |= sees[parent]
+        ids, positions = torch.tensor([key[1:3] for key in nodes], device=device).T
+        return cls(ids, positions, torch.as_tensor(sees, device=device), paths)
+
+    @property
+    def ends(self) -> Tensor:
+        """Each text's last node."""
+        return self.ids.new_tensor([path[-1] for path in self.paths])
+
+
+def portions(groups: Sequence[Sequence[Tokens]]) -> Iterator[slice]:
+    """Runs of consecutive groups of texts, each about the right size for one tree."""
+    start, seen = 0, set[Tokens]()
+    for stop, texts in enumerate(groups, start=1):
+        seen.update(text[:length] for text in texts for length in range(1, len(text) + 1))
+        if len(seen) >= NODES_AT_ONCE or stop == len(groups):
+            yield slice(start, stop)
+            start, seen = stop, set()

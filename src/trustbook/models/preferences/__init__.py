@@ -1,0 +1,1 @@
+"""Training on preference pairs: policies, losses and the loop."""

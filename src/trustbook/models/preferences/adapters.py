@@ -1,0 +1,173 @@
+"""Tuning on a CPU: the model is frozen and run once, and a small adapter learns on top of it."""
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from trustbook.errors import UsageError
+from trustbook.models.decoders.responses import Response, Tokens, predictions
+from trustbook.models.decoders.sampling import continue_prompts, gumbel_noise
+from trustbook.models.networks import seeded
+from trustbook.models.preferences.policies import Policy, Tuning
+
+FEATURES = 128
+_BATCH = 48
+
+
+@dataclass(frozen=True, eq=False)
+class CachedResponse(Response):
+    """With what the frozen model made of it. Unlike log-probabilities, this never goes stale."""
+
+    states: Tensor  # (tokens, width), standardised
+    logits: Tensor  # (tokens, vocabulary)
+    columns: Tensor  # (tokens,)
+
+
+class AdapterPolicy(Policy):
+    """Adds `features @ up @ tanh(down(state))` to the frozen logits. `up` starts at zero.
+
+    `features` describes each token, so what is learnt of one word carries over to similar ones.
+    """
+
+    def __init__(self, features: Tensor, width: int, rank: int, seed: int) -> None:
+        super().__init__()
+        self._features = lambda: features  # a deep copy shares a function, and not a tensor
+        with seeded(seed):
+            self.down = nn.Linear(width, rank).to(features.device)
+        self.up = nn.Parameter(features.new_zeros(rank, features.shape[1]))
+
+    def change(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Two thin matrices, whose product is added to the logits."""
+        return self.down(states).tanh(), self.up @ self._features().T
+
+    def logits(self, responses: Sequence[CachedResponse]) -> Tensor:
+        change = self.change(torch.cat([r.states for r in responses]))
+        return torch.cat([r.logits for r in responses]).addmm_(*change)
+
+    def targets(self, responses: Sequence[CachedResponse]) -> Tensor:
+        return torch.cat([response.columns for response in responses])
+
+    def token_log_probs(self, responses: Sequence[CachedResponse]) -> Tensor:
+        change = self.change(torch.cat([r.states for r in responses]))
+        return _LogProbs.apply(*change, [r.logits for r in responses], self.targets(responses))
+
+
+class _LogProbs(torch.autograd.Function):
+    """`Policy.token_log_probs` in one (tokens, vocabulary) buffer, where autograd needs five."""
+
+    @staticmethod
+    def forward(
+        context: Any, left: Tensor, right: Tensor, frozen: list[Tensor], targets: Tensor
+    ) -> Tensor:
+        logits = torch.cat(frozen).addmm_(left, right)
+        below_top = logits.gather(1, targets[:, None])[:, 0] - logits.amax(dim=1)
+        probabilities = torch.softmax(logits, dim=1, out=logits)
+        # The target's own probability may underflow, and the largest cannot.
+        log_probs = below_top + probabilities.amax(dim=1).log()
+        probabilities[torch.arange(len(targets), device=targets.device), targets] -= 1
+        context.save_for_backward(left, right, probabilities)
+        return log_probs
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        left, right, excess = context.saved_tensors
+        weights = -gradients[0][:, None]
+        return weights * (excess @ right.T), (weights * left).T @ excess, None, None
+
+
+class AdapterTuning(Tuning):
+    """Policies write with the corpus's own tokens only, which makes the softmax affordable."""
+
+    @torch.no_grad()
+    def __init__(self, model: Any, responses: Sequence[Response], end: int, rank: int) -> None:
+        _require_plain_output_layer(model, responses[:1])
+        self.model, self.end, self.rank = model, end, rank
+        used = sorted({token for response in responses for token in response.tokens} | {end})
+        self.vocabulary = torch.tensor(used, device=model.device)
+        layer = model.get_output_embeddings()
+        self._embeddings = layer.weight[self.vocabulary]
+        self._bias = None if layer.bias is None else layer.bias[self.vocabulary]
+        self._features = _leading_directions(self._embeddings)
+        states = _states(model, responses)
+        self._spread, self._mean = torch.std_mean(states, dim=0)
+        self.responses = self._cached(responses, states)
+
+    def new_policy(self, seed: int) -> Policy:
+        return AdapterPolicy(self._features, len(self._mean), self.rank, seed)
+
+    def sample(
+        self, policies: Iterable[Any], prompts: Sequence[Tokens], *, max_tokens: int, seed: int
+    ) -> Iterator[tuple[Policy, Sequence[Response]]]:
+        kept = [copy.deepcopy(policy) for policy in policies]
+        return zip(kept, self._sample_together(kept, prompts, max_tokens, seed), strict=True)
+
+    @torch.no_grad()
+    def _sample_together(
+        self, policies: list[AdapterPolicy], prompts: Sequence[Tokens], max_tokens: int, seed: int
+    ) -> list[list[CachedResponse]]:
+        """All the policies share each pass through the frozen model."""
+        count, everyone = len(prompts), list(prompts) * len(policies)
+        generator = torch.Generator().manual_seed(seed)
+        seen = self._mean.new_zeros(len(everyone), max_tokens, len(self._mean))
+        steps = iter(range(max_tokens))
+
+        def choose(rows: Tensor, states: Tensor) -> Tensor:
+            seen[rows, next(steps)] = states
+            standardised, logits = self._read(states)
+            for place in (rows // count).unique().tolist():
+                own = rows // count == place
+                logits[own] += torch.mm(*policies[place].change(standardised[own]))
+            noise = gumbel_noise((count, len(self.vocabulary)), generator)
+            logits += noise.to(logits.device)[rows % count]
+            return self.vocabulary[logits.argmax(dim=1)]
+
+        written = continue_prompts(
+            self.model, everyone, choose, logits=False, end=self.end, max_tokens=max_tokens
+        )
+        samples = self._cached(
+            [Response(*both) for both in zip(everyone, written, strict=True)],
+            torch.cat([row[: len(tokens)] for row, tokens in zip(seen, written, strict=True)]),
+        )
+        return [samples[start : start + count] for start in range(0, len(samples), count)]
+
+    def _read(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        standardised = (states - self._mean) / (self._spread + 1e-6)
+        return standardised, F.linear(states, self._embeddings, self._bias)
+
+    def _cached(self, responses: Sequence[Response], states: Tensor) -> list[CachedResponse]:
+        tokens = torch.tensor([t for r in responses for t in r.tokens], device=states.device)
+        flat = (*self._read(states), torch.searchsorted(self.vocabulary, tokens))
+        lengths = [len(response.tokens) for response in responses]
+        parts = zip(responses, *(tensor.split(lengths) for tensor in flat), strict=True)
+        return [CachedResponse(r.prompt, r.tokens, *cached) for r, *cached in parts]
+
+
+def _leading_directions(embeddings: Tensor) -> Tensor:
+    """Principal components, at a scale that lets one learning rate serve different models."""
+    centred = (embeddings - embeddings.mean(dim=0)).cpu().double()
+    components = centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -FEATURES:]
+    return (components / components.square().mean().sqrt()).to(embeddings) / 3
+
+
+def _states(model: Any, responses: Sequence[Response]) -> Tensor:
+    found: dict[Response, Tensor] = {}
+    by_length = sorted(responses, key=lambda r: len(r.prompt + r.tokens))  # wastes no padding
+    for start in range(0, len(by_length), _BATCH):
+        batch = by_length[start : start + _BATCH]
+        states = predictions(model, batch, logits=False).split([len(r.tokens) for r in batch])
+        found.update(zip(batch, states, strict=True))
+    return torch.cat([found[response] for response in responses])
+
+
+def _require_plain_output_layer(model: Any, responses: Sequence[Response]) -> None:
+    ours = model.get_output_embeddings()(predictions(model, responses, logits=False))
+    if not torch.allclose(ours, predictions(model, responses, logits=True), 1e-4, 1e-4):
+        raise UsageError(
+            f"{type(model).__name__} rescales or caps its logits, which an adapter cannot follow. "
+            "Use tuning=whole."
+        )

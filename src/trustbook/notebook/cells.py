@@ -1,0 +1,50 @@
+"""What a chapter's notebook asks to have measured, read from its cells without running them."""
+
+import ast
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+from trustbook.measuring.parameters import ChapterConfig
+from trustbook.measuring.syntax import describe, stripped
+
+
+class Cells:
+    """Attributes:
+    experiments: By name, in the notebook's order, each call of `run.experiment`.
+    """
+
+    def __init__(self, notebook: Path) -> None:
+        self._method: list[ast.AST] = []
+        self.experiments: dict[str, ast.Call] = {}
+        for cell in json.loads(notebook.read_bytes())["cells"]:
+            source, tags = "".join(cell["source"]), cell["metadata"].get("tags", [])
+            if cell["cell_type"] == "code" and ("method" in tags or "run.experiment(" in source):
+                self._read(stripped(ast.parse(source)), "method" in tags)
+
+    @property
+    def measuring(self) -> list[str]:
+        """The method, and how it is passed to the experiments."""
+        return [describe(node) for node in (*self._method, *self.experiments.values())]
+
+    def seed_counts(self, config: ChapterConfig) -> dict[str, int]:
+        """A call may name its count as a number, or by way of `run.config`."""
+        counts, names = {}, {"run": SimpleNamespace(config=config)}
+        for name, call in self.experiments.items():
+            given = [*call.args[1:], *(own.value for own in call.keywords if own.arg == "n_seeds")]
+            counts[name] = eval(ast.unparse(given[0]), names) if given else config.n_seeds
+        return counts
+
+    def method_is_in(self, module: str) -> bool:
+        packaged = set(map(describe, ast.iter_child_nodes(stripped(ast.parse(module)))))
+        return packaged.issuperset(map(describe, self._method))
+
+    def _read(self, tree: ast.AST, is_method: bool) -> None:
+        if is_method:
+            statements = ast.iter_child_nodes(tree)
+            self._method += [s for s in statements if isinstance(s, ast.FunctionDef | ast.ClassDef)]
+        for call in ast.walk(tree):
+            if isinstance(call, ast.Call) and ast.unparse(call.func) == "run.experiment":
+                module, _, name = ast.unparse(call.args[0]).partition(".")
+                if module == "experiments":
+                    self.experiments[name] = call

@@ -1,0 +1,152 @@
+"""A run's experiments: each is drawn from the stored record if it can be, and else measured."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from trustbook.errors import TrustbookError, UsageError
+from trustbook.measuring.environment import describe_environment
+from trustbook.measuring.experiment import Experiment, seeds_of
+from trustbook.measuring.measurement import Measurement, record_fields, stored_measurement
+from trustbook.measuring.measurer import Measurer
+from trustbook.measuring.resolving import Resolved
+from trustbook.notebook import methods
+from trustbook.notebook.chapter import Chapter
+from trustbook.notebook.prose import plain, say
+from trustbook.notebook.stored import stored_record
+
+
+@dataclass(frozen=True)
+class Finished:
+    measurement: Measurement
+    method: Mapping[str, Any]
+    stored: bool = False
+
+
+class Experiments:
+    """Attributes:
+    finished: By name. A variant is named `experiment/variant`.
+    """
+
+    def __init__(self, chapter: Chapter, resolved: Resolved, device: torch.device) -> None:
+        self._chapter, self._resolved, self._device = chapter, resolved, device
+        self.record = stored_record(chapter, resolved)
+        self.measurer = Measurer(chapter, resolved, device)
+        self.finished: dict[str, Finished] = {}
+
+    def run(self, experiment: Experiment, n_seeds: int | None, method: Mapping[str, Any]) -> None:
+        name, config = experiment.__name__, self._resolved.config
+        edited = self._edits(experiment, method)
+        seeds = seeds_of(experiment, config.seed, n_seeds or config.n_seeds)
+        # Neither earlier rows, nor variants paired with them, may outlast a rerun.
+        self.finished = {k: own for k, own in self.finished.items() if k.partition("/")[0] != name}
+        stored = stored_measurement(self.record, experiment) if self.record else None
+        if stored and not edited and stored.provenance.seeds == seeds:
+            self.finished[name] = Finished(stored, method, stored=True)
+            older = "" if self._has_our_code(name, stored) else ", from another version of the code"
+            # In place of the progress bar that measuring would show.
+            print(f"{name}: stored rows of {_span(seeds)}{older}", file=sys.stderr)
+        else:
+            self.finished[name] = Finished(self._measure(experiment, seeds, method, edited), method)
+            if self.record and not edited:
+                say(f"Measured here: the record lacks {plain(name)} on {_span(seeds)}.")
+
+    def run_variant(self, experiment: Experiment, steps: Mapping[str, Any]) -> Measurement:
+        """The experiment's seeds with other steps. Its own rows stay fit to be their control."""
+        done = self.of(experiment)
+        original, method = done.measurement.provenance, {**done.method, **steps}
+        edited = list(dict.fromkeys([*self._edits(experiment, method), *steps]))
+        variant = self._measure(experiment, original.seeds, method, edited)
+        if done.stored and not self._could_be_ours(experiment.__name__, done.measurement):
+            say("The stored rows come from another set-up, so the original is measured here too.")
+            control = self._measure(experiment, original.seeds, done.method, [])
+            self.finished[experiment.__name__] = Finished(control, done.method)
+        return variant
+
+    def exhibits(self, experiment: Experiment) -> dict[str, NDArray]:
+        done = self.of(experiment)
+        if (exhibits := done.measurement.exhibits) is not None:
+            return exhibits
+        say(f"The record has no exhibits of {plain(experiment.__name__)}: its first seed is rerun.")
+        how = done.measurement.provenance
+        first = self._measure(experiment, how.seeds[:1], done.method, [])
+        how = how.model_copy(update={"exhibits_environment": first.provenance.environment})
+        completed = Measurement(done.measurement.rows, first.exhibits or {}, how)
+        self.finished[experiment.__name__] = replace(done, measurement=completed)
+        return self.exhibits(experiment)
+
+    def of(self, experiment: Experiment) -> Finished:
+        if experiment.__name__ not in self.finished:
+            raise UsageError(f"Run the cell with the experiment {experiment.__name__} first.")
+        return self.finished[experiment.__name__]
+
+    @property
+    def rows(self) -> dict[str, pd.DataFrame]:
+        return {name: done.measurement.rows for name, done in self.finished.items()}
+
+    @property
+    def stored(self) -> list[str]:
+        return [name for name, done in self.finished.items() if done.stored]
+
+    @property
+    def edited(self) -> list[str]:
+        """The reader's changes to the method. A fact or prompt of their own is not one."""
+        steps = self._chapter.module("method").PROBES
+        return sorted(
+            {
+                step
+                for name, done in self.finished.items()
+                for step in done.measurement.provenance.edited
+                if "/" not in name and (step in steps or step == name)
+            }
+        )
+
+    def record_fields(self) -> dict[str, Any]:
+        """A run that measured nothing speaks of the machine that did."""
+        config = self._resolved.config
+        fields = record_fields({name: done.measurement for name, done in self.finished.items()})
+        fields |= {"chapter": self._chapter.name, "profile": config.profile}
+        fields |= {"edited": self.edited, "stored": self.stored, "parameters": config.parameters}
+        if self.record and len(self.stored) == len(self.finished):
+            origin = ("environment", "fingerprint", "data", "models")
+            return fields | {name: getattr(self.record, name) for name in origin}
+        prepared = self.measurer.prepared
+        return fields | {
+            "environment": describe_environment(prepared.device),
+            "fingerprint": self._chapter.fingerprint(bool(self._resolved.own_data)),
+            "data": list(prepared.data),
+            "models": list(prepared.models),
+        }
+
+    def _measure(
+        self, experiment: Experiment, seeds: list[int], method: Mapping[str, Any], edited: list[str]
+    ) -> Measurement:
+        if self._resolved.stored_only:
+            cause = f"it is given an edited {', '.join(edited)}" if edited else "it is not stored"
+            raise TrustbookError(f"{experiment.__name__} cannot be drawn from the record: {cause}.")
+        return self.measurer.measure(experiment, seeds, method, edited)
+
+    def _edits(self, experiment: Experiment, method: Mapping[str, Any]) -> list[str]:
+        ours = experiment.__module__.startswith(self._chapter.package)
+        return [*methods.edited_steps(experiment, method), *([] if ours else [experiment.__name__])]
+
+    def _has_our_code(self, name: str, stored: Measurement) -> bool:
+        return stored.provenance.code == self.measurer.code_of(name)
+
+    def _could_be_ours(self, name: str, stored: Measurement) -> bool:
+        here, there = describe_environment(self._device), stored.provenance.environment
+        return (
+            self._has_our_code(name, stored)
+            and not stored.provenance.edited
+            and here["libraries"] == there["libraries"]
+            and here["hardware"]["device"] == there["hardware"]["device"]
+        )
+
+
+def _span(seeds: list[int]) -> str:
+    return f"seeds {seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else f"seed {seeds[0]}"

@@ -1,0 +1,139 @@
+"""From `data=PATH` to a run's parameters and inputs."""
+
+import json
+import re
+import shutil
+
+import pandas as pd
+import pytest
+import torch
+
+from trustbook import locations
+from trustbook.errors import UsageError
+from trustbook.measuring import own_data
+from trustbook.measuring.own_data import settle
+from trustbook.papers import chapters, find_chapter
+from trustbook.papers.exoc.experiments import law
+from trustbook.sweeps.grid import points_of
+
+
+def settled(number, path, **given):
+    return settle(find_chapter(str(number)), {"data": str(path), "profile": "book", **given})
+
+
+def prepared(number, path, **given):
+    config, own = settled(number, path, **{"profile": "smoke", **given})
+    return own.module.prepare(config, torch.device("cpu"), own.reading)
+
+
+def test_every_chapter_of_the_book_reads_something():
+    assert all(own_data.adapter(chapter).USE for chapter in chapters()[:19])
+
+
+def test_sizes_shrink_to_the_data_but_a_readers_own_never_do(sample):
+    config, own = settled(4, sample("pairs.jsonl"), max_tokens=32)
+    assert (config.train_pairs, config.test_pairs) == (36, 7)
+    assert "train_pairs=36, test_pairs=7" in own.lines[-1]
+    config, _ = settled(4, sample("pairs.jsonl"), train_pairs="40", max_tokens=32)
+    assert (config.train_pairs, config.test_pairs) == (40, 4)
+    with pytest.raises(UsageError, match=r"train_pairs \+ test_pairs can be at most 44"):
+        settled(4, sample("pairs.jsonl"), train_pairs=44, max_tokens=32)
+
+
+def test_long_answers_raise_max_tokens_and_those_left_out_are_counted(tmp_path):
+    answers = [" ".join(["good"] * (29 if i else 600)) for i in range(20)]
+    rows = [{"prompt": f"{i}:", "chosen": own, "rejected": "bad"} for i, own in enumerate(answers)]
+    (path := tmp_path / "long.json").write_text(json.dumps(rows))
+    config, own = settled(5, path)
+    assert config.max_tokens == 30
+    assert any(line.startswith("Left out: 1 of the pairs") for line in own.lines)
+    with pytest.raises(UsageError, match=r"at least 12 pairs\. Left out: 20 .*max_tokens=8"):
+        settled(5, path, max_tokens=8)
+
+
+def test_checkpoints_follow_the_number_of_facts(sample):
+    config, _ = settled(8, sample("facts.json"))
+    assert (config.batch, config.checkpoints, config.short_edits) == (3, (3, 6), 3)
+
+
+def test_chapters_that_swap_one_part_of_their_inputs_use_the_readers(sample):
+    assert prepared(10, sample("table.csv")).ridge(0).x.shape == (100, 4)
+    training, _ = prepared(10, sample("two_kinds")).logistic(0, 4)
+    assert not torch.equal(training.x, prepared(10, sample("table.csv")).logistic(0, 4)[0].x)
+    theirs = sample("rated.csv").read_text("utf-8-sig").replace('""', '"')
+    assert all(text in theirs for text in prepared(11, sample("rated.csv")).reviews["text"])
+    assert len(prepared(14, sample("levelled.csv")).rated.table) == 200
+    assert len(prepared(15, sample("table.csv")).graph.nodes) == 4
+
+
+def test_an_outcome_of_two_values_is_classified(sample, tmp_path):
+    table = pd.read_csv(sample("table.csv"), index_col=0)
+    table.assign(target=(table["target"] > 140) + 1).to_csv(tmp_path / "two.csv")
+    rows = law(prepared(15, tmp_path / "two.csv"), 0).rows
+    assert next(row["accuracy"] for row in rows if row["arm"] == "Full") > 65
+
+
+def test_related_classes_are_read_and_checked(sample, tmp_path):
+    folder = shutil.copytree(sample("images"), tmp_path / "album")
+    (folder / "related.csv").write_text("first,second\nchiffre 2,chiffre 0")
+    assert prepared(16, folder).photographs.related == {(2, 0): 1}
+    (folder / "related.csv").write_text("first,second\nchiffre 2,heron")
+    with pytest.raises(UsageError, match="row 2: 'second' is not the name"):
+        settled(16, folder)
+
+
+def test_a_sweep_runs_a_point_again_when_the_file_has_changed(tmp_path, monkeypatch):
+    def point(content):
+        (tmp_path / "jobs.csv").write_text(content)
+        return points_of(find_chapter("13"), {"seed": ["0"]}, {"data": "jobs.csv"})[0]
+
+    monkeypatch.chdir(tmp_path)
+    first = point("occupation\nbaker")
+    assert first.parameters["data"] == str((tmp_path / "jobs.csv").resolve())
+    assert point("occupation\nbaker").key == first.key != point("occupation\njudge").key
+
+
+PAGE = (locations.checkout() / "book" / "own-data.md").read_text(encoding="utf-8")
+EXAMPLES = dict(re.findall(r":caption: (\S+)\n\n(.*?)```", PAGE, re.DOTALL))
+UNDERSTOOD = {
+    "pairs.jsonl": (4, "3 preference pairs, 1 of them conversations"),
+    "facts.csv": (8, "1 fact about 1 subject."),
+    "questions.csv": (9, "2 questions"),
+    "texts.csv": (3, "1 text, of"),
+    "ratings.csv": (1, "2 texts, rated from 1 to 5, with 3 taken as neutral"),
+    "levels.csv": (14, "2 texts in 2 groups"),
+    "occupations.csv": (13, "2 occupations"),
+    "people.csv": (15, "2 rows. Features: 'years', 'degree = yes'"),
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_example_on_the_page_is_understood(tmp_path, name):
+    (tmp_path / name).write_text(EXAMPLES[name], encoding="utf-8")
+    number, said = UNDERSTOOD[name]
+    assert (
+        own_data.read(find_chapter(str(number)), str(tmp_path / name)).summary[0].startswith(said)
+    )
+
+
+def test_check_reports_a_small_file_and_run_refuses_it(trustbook, tmp_path):
+    (tmp_path / "few.csv").write_text("x,outcome\n1,2\n3,5")
+    checked = trustbook("data", "check", "10", "few.csv", cwd=tmp_path)
+    assert checked.returncode == 0
+    assert "2 rows" in checked.stdout and "needs at least 50 rows" in checked.stdout
+    refused = trustbook("run", "10", "-p", "data=few.csv", cwd=tmp_path)
+    assert (refused.returncode, (tmp_path / "runs").exists()) == (2, False)
+    assert "few.csv is too small" in refused.stderr
+    missing = trustbook("data", "check", "10", "nowhere.csv", cwd=tmp_path)
+    assert missing.returncode == 2 and "no such file" in missing.stderr
+
+
+def test_a_run_reports_the_file_as_text_and_records_it(trustbook, sample, tmp_path):
+    content = sample("table.csv").read_text().replace("bmi", "<b>*bmi*</b>")
+    (tmp_path / "mes données.csv").write_text(content)
+    done = trustbook("run", "10", "--profile", "smoke", "-p", "data=mes données.csv", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    folder = tmp_path / "runs" / "10-certified-unlearning"
+    notebook = (folder / "notebook.ipynb").read_text("utf-8")
+    assert "&#60;b&#62;&#42;bmi" in notebook and "<b>*bmi" not in notebook
+    assert json.loads((folder / "result.json").read_bytes())["data"][0]["name"] == "mes données.csv"
