@@ -45,6 +45,12 @@ def test_portions_cover_every_group_once(monkeypatch):
     assert list(portions([[text] for text in TEXTS])) == [slice(0, 2), slice(2, 4)]
 
 
+def test_joined_portions_leave_the_odd_one_at_the_start(monkeypatch):
+    monkeypatch.setattr(token_tree, "NODES_AT_ONCE", 2)
+    groups = [[(token,)] for token in range(5)]
+    assert list(portions(groups, joined=2)) == [slice(0, 2), slice(2, 5)]
+
+
 def test_logits_equal_the_librarys_own(stack, family, load_tiny):
     tree, model = Tree.of(TEXTS, CPU), load_tiny(family)[0]
     logits = stack.logits(stack.run(tree, range(stack.depth)))

@@ -136,7 +136,7 @@ def test_targets_do_not_depend_on_how_the_facts_are_portioned(prepared, monkeypa
     given = prepared(target_lr=0.1)
     requests = given.requests((FACTS * 5)[:5])
     together = find_targets(given.stack, requests, given.config)
-    monkeypatch.setattr(targets, "portions", lambda _: map(slice, (0, *stops), stops))
+    monkeypatch.setattr(targets, "portions", lambda _, joined: map(slice, (0, *stops), stops))
     assert torch.allclose(find_targets(given.stack, requests, given.config), together, atol=1e-4)
 
 

@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from trustbook.errors import UsageError
 from trustbook.models.activations import fuse_activations
+from trustbook.models.decoders.grouped_attention import GROUP, grouped_attention
 from trustbook.models.decoders.token_tree import Tree
 from trustbook.models.pretrained import load_pretrained
 from trustbook.models.record import ModelRecord
@@ -77,7 +78,10 @@ class Stack(ABC):
         if keep is not None:
             hidden, queries, sees = hidden[keep], queries[keep], sees[keep]
         q, k, v = (x.transpose(0, 1)[None] for x in (queries, *both.unbind(dim=1)))
-        mixed = F.scaled_dot_product_attention(q, k, v, sees, enable_gqa=True)
+        if tree.grouped and sees.is_cpu and len(sees) > GROUP:  # only a CPU gains by it
+            mixed = grouped_attention(q, k, v, sees)
+        else:
+            mixed = F.scaled_dot_product_attention(q, k, v, sees, enable_gqa=True)
         return hidden + self._attention_output(block)(mixed[0].transpose(0, 1).flatten(1))
 
     def add_values(self, block: int, hidden: Tensor, keys: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ class Tree:
     positions: Tensor
     sees: Tensor  # (nodes, nodes): each node sees itself and its ancestors
     paths: list[list[int]]  # each text's nodes
+    grouped: bool = False  # whether a `Stack` may use `grouped_attention`, which rounds differently
 
     @classmethod
     def of(
@@ -28,6 +29,8 @@ class Tree:
         texts: Sequence[Tokens],
         device: torch.device,
         forks: Sequence[tuple[int, int]] | None = None,
+        *,
+        grouped: bool = False,
     ) -> "Tree":
         """`forks` gives each text a (position, label). From there on, labels share no node."""
         nodes: dict[tuple[int, int, int, int | None], int] = {}
@@ -43,7 +46,7 @@ class Tree:
             if parent >= 0:
                 sees[node] |= sees[parent]
         ids, positions = torch.tensor([key[1:3] for key in nodes], device=device).T
-        return cls(ids, positions, torch.as_tensor(sees, device=device), paths)
+        return cls(ids, positions, torch.as_tensor(sees, device=device), paths, grouped)
 
     @property
     def ends(self) -> Tensor:
@@ -51,11 +54,18 @@ class Tree:
         return self.ids.new_tensor([path[-1] for path in self.paths])
 
 
-def portions(groups: Sequence[Sequence[Tokens]]) -> Iterator[slice]:
-    """Runs of consecutive groups of texts, each about the right size for one tree."""
-    start, seen = 0, set[Tokens]()
+def portions(groups: Sequence[Sequence[Tokens]], joined: int = 1) -> Iterator[slice]:
+    """Runs of consecutive groups of texts, each about the right size for one tree.
+
+    Args:
+        joined: How many such runs to take as one. They are counted from the end, so that a small
+            last run is not left alone.
+    """
+    stops, seen = [], set[Tokens]()
     for stop, texts in enumerate(groups, start=1):
         seen.update(text[:length] for text in texts for length in range(1, len(text) + 1))
         if len(seen) >= NODES_AT_ONCE or stop == len(groups):
-            yield slice(start, stop)
-            start, seen = stop, set()
+            stops.append(stop)
+            seen = set()
+    stops = stops[::-joined][::-1]
+    return map(slice, [0, *stops], stops)

@@ -9,7 +9,6 @@ from torch import Tensor
 from trustbook.models.decoders.stack import Stack
 from trustbook.models.decoders.token_tree import Tree, portions
 from trustbook.papers.alphaedit.editors import Editor, LayerWriter
-from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.method import Steps
 from trustbook.papers.alphaedit.requests import Request
 from trustbook.papers.alphaedit.statistics import Spectrum
@@ -42,7 +41,7 @@ def spread(
     """
     texts = [[c.up_to_subject for c in request.contexts[: 1 + prefixes]] for request in requests]
     trees = [
-        grouped(Tree.of([text for own in texts[some] for text in own], targets.device))
+        Tree.of([text for own in texts[some] for text in own], targets.device, grouped=True)
         for some in portions(texts)
     ]
     done, top, written = min(writers), max(writers), []

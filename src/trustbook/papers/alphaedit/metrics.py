@@ -15,7 +15,6 @@ from trustbook.models.decoders.responses import Tokens
 from trustbook.models.decoders.sampling import continue_prompts, gumbel_noise
 from trustbook.models.decoders.stack import Stack
 from trustbook.models.decoders.token_tree import Tree, portions
-from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.requests import answer_tokens
 
 TOP_K, _TEXTS_AT_ONCE, _ROWS_AT_ONCE = 5, 32, 8
@@ -29,7 +28,9 @@ def answer_scores(
     texts = [[prompt + answer[:-1] for answer in answers] for prompt, answers in questions]
     means, tops = [], []
     for some in portions(texts):
-        tree = grouped(Tree.of([text for own in texts[some] for text in own], stack.model.device))
+        tree = Tree.of(
+            [text for own in texts[some] for text in own], stack.model.device, grouped=True
+        )
         answers = [answer for _, own in questions[some] for answer in own]
         nodes = [n for path, a in zip(tree.paths, answers, strict=True) for n in path[-len(a) :]]
         keep, rows = tree.ids.new_tensor(nodes).unique(return_inverse=True)
@@ -65,7 +66,7 @@ def predictions(stack: Stack, texts: Sequence[Tokens]) -> Tensor:
     """Log-probabilities after every token."""
     found = []
     for some in portions([[text] for text in texts]):
-        tree = grouped(Tree.of(texts[some], stack.model.device))
+        tree = Tree.of(texts[some], stack.model.device, grouped=True)
         hidden = stack.run(tree, range(stack.depth))[[n for path in tree.paths for n in path]]
         found.append(stack.logits(hidden).log_softmax(dim=1))
     return torch.cat(found)

@@ -11,7 +11,6 @@ from trustbook.models.decoders.responses import Tokens
 from trustbook.models.decoders.stack import Memory, Stack
 from trustbook.models.decoders.token_tree import Tree, portions
 from trustbook.papers.alphaedit.config import Config
-from trustbook.papers.alphaedit.grouped_attention import grouped
 from trustbook.papers.alphaedit.requests import Request
 
 DECAY, RADIUS, GOOD_ENOUGH = 0.5, 0.75, 0.05
@@ -21,8 +20,7 @@ def find_targets(stack: Stack, requests: Sequence[Request], config: Config) -> T
     """(requests, width). Facts do not interact, so many are optimised at once."""
     texts = [[text for text, _ in _texts(request, config)] for request in requests]
     # Two portions at a time: each shrinks as its facts finish, and few rows waste the processor.
-    stops = [part.stop for part in portions(texts)][::-2][::-1]
-    parts = map(slice, [0, *stops], stops)
+    parts = portions(texts, joined=2)
     return torch.cat([_optimise(_Probe(stack, requests[s], config), config) for s in parts])
 
 
@@ -42,13 +40,15 @@ class _Probe:
     @torch.no_grad()
     def __init__(self, stack: Stack, requests: Sequence[Request], config: Config) -> None:
         texts = [(*own, i) for i, r in enumerate(requests) for own in _texts(r, config)]
-        tree = Tree.of([t[0] for t in texts], stack.model.device, [t[1:] for t in texts])
+        tree = Tree.of(
+            [t[0] for t in texts], stack.model.device, [t[1:] for t in texts], grouped=True
+        )
         each, contexts = len(texts) // len(requests), 1 + config.target_prefixes
         subjects = [path[at] for path, (_, at, _) in zip(tree.paths, texts, strict=True)]
         felt = tree.sees[:, subjects].any(dim=1)
         before, self._live, row = (~felt).nonzero()[:, 0], felt.nonzero()[:, 0], felt.cumsum(0) - 1
 
-        self._stack, self._tree = stack, grouped(tree)
+        self._stack, self._tree = stack, tree
         self._above, self._memory = range(config.layers[-1] + 1, stack.depth), Memory()
         hidden = stack.run(self._tree, range(self._above.start))
         self.start, self._hidden = hidden[subjects[::each]], hidden[self._live]

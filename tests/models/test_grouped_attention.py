@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from trustbook.models.catalogue import locate
+from trustbook.models.decoders.grouped_attention import GROUP
 from trustbook.models.decoders.stack import load_stack
 from trustbook.models.decoders.token_tree import Tree
-from trustbook.papers.alphaedit.grouped_attention import GROUP, grouped
 
 CPU = torch.device("cpu")
 
@@ -26,4 +26,5 @@ def test_states_and_gradients_equal_those_of_the_dense_mask(tiny_models, family,
         leaving = stack.run(own, blocks, entering, live=late, memory=memory, keep=keep)
         return stack.run(own, blocks), leaving, *torch.autograd.grad(leaving.sin().sum(), entering)
 
-    torch.testing.assert_close(results(grouped(tree)), results(tree), atol=1e-4, rtol=1e-4)
+    grouped = Tree.of(drawn, CPU, grouped=True)
+    torch.testing.assert_close(results(grouped), results(tree), atol=1e-4, rtol=1e-4)

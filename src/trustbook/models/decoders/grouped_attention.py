@@ -1,42 +1,13 @@
 """Attention over a tree, without the many pairs of nodes that belong to different texts."""
 
-from dataclasses import dataclass, replace
-from typing import Any, cast
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.models.decoders.token_tree import Tree
-
 GROUP = 32
 
 
-def grouped(tree: Tree) -> Tree:
-    """The same tree, for a `Stack` to run. Only a CPU gains by it."""
-    return replace(tree, sees=cast(Tensor, _Mask(tree.sees))) if tree.sees.is_cpu else tree
-
-
-@dataclass(frozen=True)
-class _Mask:
-    """Takes over the attention that it is passed to, as PyTorch's own `CausalBias` does."""
-
-    sees: Tensor
-
-    def __getitem__(self, rows: Tensor | slice) -> "_Mask":
-        return _Mask(self.sees[rows])
-
-    @classmethod
-    def __torch_function__(cls, function: Any, types: Any, given: Any, named: Any) -> Any:
-        if function is not F.scaled_dot_product_attention:
-            return NotImplemented
-        queries, keys, values, mask = given
-        if len(mask.sees) <= GROUP:
-            return function(queries, keys, values, mask.sees, **named)
-        return _attend(queries, keys, values, mask.sees)
-
-
-def _attend(queries: Tensor, keys: Tensor, values: Tensor, sees: Tensor) -> Tensor:
+def grouped_attention(queries: Tensor, keys: Tensor, values: Tensor, sees: Tensor) -> Tensor:
     """Each group of neighbouring queries meets only the keys that one of them sees."""
     count = len(sees)
     rows = torch.arange(count + -count % GROUP, device=sees.device).clamp(max=count - 1)
