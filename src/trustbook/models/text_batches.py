@@ -1,12 +1,23 @@
 """Running a frozen model over many texts, with little padding."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+T = TypeVar("T")
+
+
+def batches_by_length(
+    texts: Iterable[T], at_once: int, length: Callable[[T], int]
+) -> Iterator[list[T]]:
+    """Shortest first. Texts of one length keep their order."""
+    ordered = sorted(texts, key=length)
+    for start in range(0, len(ordered), at_once):
+        yield ordered[start : start + at_once]
 
 
 @torch.no_grad()
@@ -23,10 +34,9 @@ def read_each(
         read: The model's output and the attention mask -> one value or vector for each text.
     """
     distinct = list(dict.fromkeys(texts))
-    sizes = torch.tensor([len(ids) for ids in tokenizer(distinct, truncation=True)["input_ids"]])
+    tokens = dict(zip(distinct, tokenizer(distinct, truncation=True)["input_ids"], strict=True))
     found: dict[str, NDArray] = {}
-    for rows in sizes.argsort(stable=True).split(at_once):
-        some = [distinct[row] for row in rows]
+    for some in batches_by_length(distinct, at_once, lambda text: len(tokens[text])):
         batch = tokenizer(some, padding=True, truncation=True, return_tensors="pt").to(model.device)
         values = read(model(**batch), batch["attention_mask"]).cpu().numpy()
         found.update(zip(some, values, strict=True))

@@ -14,6 +14,7 @@ from trustbook.models.decoders.responses import Response, Tokens, predictions
 from trustbook.models.decoders.sampling import continue_prompts, gumbel_noise
 from trustbook.models.networks import seeded
 from trustbook.models.preferences.policies import Policy, Tuning
+from trustbook.models.text_batches import batches_by_length
 
 FEATURES = 128
 _BATCH = 48
@@ -156,9 +157,7 @@ def _leading_directions(embeddings: Tensor) -> Tensor:
 
 def _states(model: Any, responses: Sequence[Response]) -> Tensor:
     found: dict[Response, Tensor] = {}
-    by_length = sorted(responses, key=lambda r: len(r.prompt + r.tokens))  # wastes no padding
-    for start in range(0, len(by_length), _BATCH):
-        batch = by_length[start : start + _BATCH]
+    for batch in batches_by_length(responses, _BATCH, lambda r: len(r.prompt + r.tokens)):
         states = predictions(model, batch, logits=False).split([len(r.tokens) for r in batch])
         found.update(zip(batch, states, strict=True))
     return torch.cat([found[response] for response in responses])
