@@ -12,6 +12,7 @@ from transformers import AutoModelForSeq2SeqLM
 
 from trustbook.data.datasets.preferences import SKYWORK
 from trustbook.errors import UsageError
+from trustbook.measuring.experiment import seeds_of
 from trustbook.papers.con_j import claims, exercises, experiments, inputs, questions
 from trustbook.papers.con_j.backbone import Backbone, freeze_trunk
 from trustbook.papers.con_j.config import Config
@@ -19,7 +20,7 @@ from trustbook.papers.con_j.judges import RewardModel, WritingJudge
 from trustbook.papers.con_j.method import contrast, judge_loss
 from trustbook.papers.con_j.rounding import round_products
 from trustbook.papers.con_j.scaffold import Judgment, Scaffold
-from trustbook.papers.con_j.training import Workshop
+from trustbook.papers.con_j.training import JudgeTrainer
 
 CPU = torch.device("cpu")
 PROMPTS = [(3, 4, 5, 6, 7), (8, 9), (7, 3)]
@@ -200,7 +201,7 @@ def prepared(tiny_models, provide_dataset):
 def test_no_hint_and_no_test_question_reaches_training(prepared):
     given = prepared()
     train, test = given.split(np.random.default_rng(0))
-    trained_on = {j.prompt for pair in Workshop(given, 0, contrast).pairs(train) for j in pair}
+    trained_on = {j.prompt for pair in JudgeTrainer(given, 0, contrast).pairs(train) for j in pair}
     assert trained_on == {given.scaffold.prompt(question.prompt()) for question in train}
     assert not {q.context for q in train} & {q.context for q in test}
     assert [question.truth for question in test] == [1, 2] * 3
@@ -222,7 +223,8 @@ def test_the_rematch_trains_every_rival_on_a_fresh_split(prepared, monkeypatch):
         return splits[-1]
 
     monkeypatch.setattr(inputs.Inputs, "split", noted)
-    rows = pd.DataFrame(experiments.rematch(given, 0).rows)
+    (seed,) = seeds_of(experiments.rematch, 0, 1)
+    rows = pd.DataFrame(experiments.rematch(given, seed).rows)
     assert len({tuple(train) for train, _ in splits}) == 2
     assert rows.groupby("arm")["bias"].agg(list).to_dict() == {
         "Con-J": [0, 0.4, 1],

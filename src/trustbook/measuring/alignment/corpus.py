@@ -1,6 +1,6 @@
 """Chosen and rejected responses, as tokens: film reviews, or a paper's own dialogues."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -46,13 +46,17 @@ def dialogue_pairs(
     """Only those that fit whole: cutting an answer short could change which is better."""
 
     def fitting() -> Iterable[tuple[Response, Response, Preference]]:
-        for i in np.random.default_rng(0).permutation(len(preferences)):
-            pair = preferences[i]
+        for pair in in_fixed_order(preferences):
             a, b = (tokenise(tokenizer, pair.prompt, f" {x}") for x in (pair.chosen, pair.rejected))
             if len(a.prompt) <= PROMPT_TOKENS and max(len(a.tokens), len(b.tokens)) <= max_tokens:
                 yield a, b, pair
 
     return first_pairs(fitting(), count)
+
+
+def in_fixed_order(preferences: Sequence[Preference]) -> Iterator[Preference]:
+    """Shuffled alike for every seed, so that the first few are a fair sample of the dataset."""
+    return (preferences[i] for i in np.random.default_rng(0).permutation(len(preferences)))
 
 
 def first_pairs(pairs: Iterable[Any], count: int) -> list[Any]:

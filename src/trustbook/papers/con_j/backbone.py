@@ -1,6 +1,7 @@
 """The pretrained network that every judge starts from, and the work that they all share."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from trustbook.errors import UsageError
 from trustbook.models.decoders.responses import Tokens
+from trustbook.models.text_batches import batches_by_length
 from trustbook.papers.con_j import t5
 from trustbook.papers.con_j.scaffold import Scaffold
 
@@ -50,10 +52,10 @@ class Backbone:
         """The trunk and the top, looking at these prompts."""
         if keep:
             over, readings = t5.Decoder.over, self.read(network, prompts)
-        else:
-            over = t5.BriefDecoder.over
-            readings = _in_chunks(partial(t5.encode, network), prompts, {})
-        return over(network, self.trunk, readings), over(network, self.top, readings)
+            return over(network, self.trunk, readings), over(network, self.top, readings)
+        encodings = _in_chunks(partial(t5.encode, network), prompts, {})
+        trunk = t5.BriefDecoder.over(network, self.trunk, encodings)
+        return trunk, replace(trunk, blocks=self.top)  # its memory is the same for every block
 
     def states(
         self, network: Any, texts: Sequence[tuple[Tokens, Tokens]], keep: list[int]
@@ -68,9 +70,8 @@ class Backbone:
         """The frozen work for texts that will come a few at a time, which would be far slower."""
         if self.trunk:
             new = [text for text in dict.fromkeys(texts) if text not in self._trunk_states]
-            new.sort(key=lambda text: len(text[0]))
-            for start in range(0, len(new), _CHUNK):
-                self._below_top(self.network, new[start : start + _CHUNK])
+            for chunk in batches_by_length(new, _CHUNK, lambda text: len(text[0])):
+                self._below_top(self.network, chunk)
 
     def opened(
         self, trunk: t5.Decoder, prompts: Sequence[Tokens], keep: bool
@@ -118,8 +119,7 @@ def _in_chunks(
     prompts: Sequence[Tokens],
     known: dict[Tokens, Tensor],
 ) -> list[Tensor]:
-    missing = sorted({prompt for prompt in prompts if prompt not in known}, key=len)
-    for start in range(0, len(missing), _CHUNK):
-        chunk = missing[start : start + _CHUNK]
+    missing = {prompt for prompt in prompts if prompt not in known}
+    for chunk in batches_by_length(missing, _CHUNK, len):
         known.update(zip(chunk, work(chunk), strict=True))
     return [known[prompt] for prompt in prompts]

@@ -16,7 +16,7 @@ from trustbook.papers.con_j.judges import Judge, WritingJudge
 from trustbook.papers.con_j.method import Contrast, JudgeLoss
 from trustbook.papers.con_j.questions import Question
 from trustbook.papers.con_j.scaffold import Judgment
-from trustbook.papers.con_j.training import Workshop
+from trustbook.papers.con_j.training import JudgeTrainer, Pair
 
 SKILLS = np.linspace(0, 1, 21)
 GLANCE, SHOWN = 24, 8
@@ -25,7 +25,7 @@ GLANCE, SHOWN = 24, 8
 def first_look(inputs: Inputs, seed: int) -> Outcome:
     """The untrained judge's samples, for a few questions."""
     asked = inputs.split(np.random.default_rng(seed))[0][:GLANCE]
-    drafts = Workshop(inputs, seed, method.contrast).drafts(asked)
+    drafts = JudgeTrainer(inputs, seed, method.contrast).drafts(asked)
     rows = [
         {"question": number, "sample": place, "right": judgment.verdict == question.truth}
         for number, (question, own) in enumerate(zip(asked, drafts, strict=True), start=1)
@@ -87,7 +87,7 @@ def judges(
     judge_loss: JudgeLoss = method.judge_loss,
 ) -> Outcome:
     """All the judges on clean data, and then three of them on each share of marked data."""
-    rng, shop = np.random.default_rng(seed), Workshop(inputs, seed, contrast)
+    rng, trainer = np.random.default_rng(seed), JudgeTrainer(inputs, seed, contrast)
     train, test = inputs.split(rng)
     tricky = [question.with_misleading_mark() for question in test]
     shuffled = [
@@ -107,18 +107,21 @@ def judges(
             exhibits[arm] = [inputs.scaffold.text(judgment) for judgment in said[:SHOWN]]
         return said
 
+    clean = trainer.pairs(train)
     for bias in (0, *sorted(set(inputs.config.bias_shares))):
-        for arm, judge in shop.rivals(_marked(train, bias), judge_loss):
+        marked = _marked(train, bias)
+        pairs = trainer.pairs(marked) if bias else clean
+        for arm, judge in trainer.rivals(marked, pairs, judge_loss):
             said = examine(arm, judge, bias)
             rows[-1]["adversarial"] = _accuracy(judge, tricky)
             if arm == "Con-J" and not bias:
                 assert isinstance(judge, WritingJudge)
-                rows[-1] |= _sources(shop, train) | _reliance(shop, judge, train, said, test)
+                rows[-1] |= _sources(trainer, train) | _reliance(trainer, judge, clean, said, test)
             del judge  # before the next is built
-    examine("untrained", shop.untrained)
-    examine("SFT on positives", shop.imitator(shop.pairs(train)))
-    examine("no hints", shop.con_j(shop.pairs(train, hints=False), judge_loss))
-    examine("shuffled labels", shop.con_j(shop.pairs(shuffled), judge_loss))
+    examine("untrained", trainer.untrained)
+    examine("SFT on positives", trainer.imitator(clean))
+    examine("no hints", trainer.con_j(trainer.pairs(train, hints=False), judge_loss))
+    examine("shuffled labels", trainer.con_j(trainer.pairs(shuffled), judge_loss))
     return Outcome(rows, {name: np.array(texts) for name, texts in exhibits.items()})
 
 
@@ -145,12 +148,14 @@ def rematch(
             rows.append(row)
             del judge
 
-    shop = Workshop(inputs, seed, contrast)
-    examine("Con-J", lambda given: shop.con_j(shop.pairs(given), judge_loss), partly, 1)
-    examine("steady scalar", shop.steady_scalar, partly)
-    examine("no rationale", lambda given: shop.direct(given, judge_loss), 1)
-    shop = Workshop(inputs, seed, contrast)  # the last reads other prompts, so free the caches
-    examine("reward model", shop.reward_model, 1)
+    trainer = JudgeTrainer(inputs, seed, contrast)
+    examine("Con-J", lambda given: trainer.con_j(trainer.pairs(given), judge_loss), partly, 1)
+    examine("steady scalar", trainer.steady_scalar, partly)
+    examine("no rationale", lambda given: trainer.direct(given, judge_loss), 1)
+    trainer = JudgeTrainer(
+        inputs, seed, contrast
+    )  # the last reads other prompts, so free the caches
+    examine("reward model", trainer.reward_model, 1)
     return Outcome(rows)
 
 
@@ -174,25 +179,25 @@ def _scores(said: Sequence[Judgment], asked: Sequence[Question]) -> Row:
     }
 
 
-def _sources(shop: Workshop, train: Sequence[Question]) -> Row:
-    sampled = [len(shop.pairs([question], hints=False)) for question in train]
+def _sources(trainer: JudgeTrainer, train: Sequence[Question]) -> Row:
+    sampled = [len(trainer.pairs([question], hints=False)) for question in train]
     return {
         "sampled_pairs": np.mean(sampled),
         "no_sampled_pair": 100 * np.mean(np.equal(sampled, 0)),
-        "hints_followed": 50 * np.mean([own.followed for own in shop.drafts(train)]),
+        "hints_followed": 50 * np.mean([own.followed for own in trainer.drafts(train)]),
     }
 
 
 def _reliance(
-    shop: Workshop,
+    trainer: JudgeTrainer,
     judge: WritingJudge,
-    train: Sequence[Question],
+    pairs: Sequence[Pair],
     said: Sequence[Judgment],
     test: Sequence[Question],
 ) -> Row:
     """How much training used the rationale, and how much the verdict depends on it."""
-    flat = [judgment for pair in shop.pairs(train) for judgment in pair]
-    moved = judge.score_all(judge.token_log_probs, flat) - torch.stack(shop.reference(flat))
+    flat = [judgment for pair in pairs for judgment in pair]
+    moved = judge.score_all(judge.token_log_probs, flat) - torch.stack(trainer.reference(flat))
     margins = (moved[::2] - moved[1::2]).mean(dim=0)
     # The same two texts in the other order call for the opposite verdict.
     swapped = [replace(j, rationale=said[i ^ 1].rationale) for i, j in enumerate(said)]

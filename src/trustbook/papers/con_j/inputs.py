@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM
 from trustbook.data.datasets.preferences import SKYWORK, Preference
 from trustbook.data.datasets.short_reviews import load_short_reviews
 from trustbook.errors import UsageError
-from trustbook.measuring.alignment.corpus import first_pairs, load_source
+from trustbook.measuring.alignment.corpus import first_pairs, in_fixed_order, load_source
 from trustbook.measuring.experiment import Prepared
 from trustbook.models.activations import fuse_activations
 from trustbook.models.catalogue import locate
@@ -89,10 +89,9 @@ class Inputs(Prepared[Config]):
     @cached_property
     def _dialogues(self) -> list[Question]:
         """Only those that fit whole: cutting an answer short could change which is better."""
-        order = np.random.default_rng(0).permutation(len(self.preferences))
         asked = (
             Question(questions.ANSWERS, p.chosen, p.rejected, p.prompt)
-            for p in (self.preferences[i] for i in order)
+            for p in in_fixed_order(self.preferences)
         )
         tokenizer = self._pretrained[1]
         fitting = (q for q in asked if len(tokenizer(q.prompt())["input_ids"]) <= PROMPT_TOKENS)

@@ -34,7 +34,7 @@ class Drafts:
     followed: int  # how many of the two hints the judge would have agreed with by itself
 
 
-class Workshop:
+class JudgeTrainer:
     """Trains one seed's judges, which share their drafts, their caches and their batch order."""
 
     def __init__(self, inputs: Inputs, seed: int, contrast: Contrast) -> None:
@@ -66,10 +66,10 @@ class Workshop:
         return [self._reference[judgment] for judgment in judgments]
 
     def rivals(
-        self, questions: Sequence[Question], judge_loss: JudgeLoss
+        self, questions: Sequence[Question], pairs: Sequence[Pair], judge_loss: JudgeLoss
     ) -> Iterator[tuple[str, Judge]]:
         """The three kinds of judge, one at a time, since whole models are large."""
-        yield "Con-J", self.con_j(self.pairs(questions), judge_loss)
+        yield "Con-J", self.con_j(pairs, judge_loss)
         yield "no rationale", self.direct(questions, judge_loss)
         generator = torch.Generator().manual_seed(self._seed)
         head = RANDOM_HEAD_SCALE * torch.randn(self._width, generator=generator)
