@@ -6,36 +6,36 @@ import numpy as np
 import torch
 
 from trustbook.measuring.experiment import Outcome
+from trustbook.measuring.same_code import same_code
 from trustbook.models.preferences.losses import percent_positive
 from trustbook.papers.weak_to_strong import method
-from trustbook.papers.weak_to_strong.classroom import Classroom
 from trustbook.papers.weak_to_strong.inputs import Inputs
 from trustbook.papers.weak_to_strong.lessons import Lesson
 from trustbook.papers.weak_to_strong.method import Score, StudentLoss
+from trustbook.papers.weak_to_strong.supervision_setup import SupervisionSetup
 from trustbook.papers.weak_to_strong.tuned import PolicyLearner
 
 CASES, BROKEN = 12, 4
 
 
-def _reward_class(inputs: Inputs, seed: int, loss: StudentLoss, score: Score) -> Classroom:
+def _reward_setup(inputs: Inputs, seed: int, loss: StudentLoss, score: Score) -> SupervisionSetup:
     config, setting = inputs.config, inputs.rewards
     split = setting.corpus.split(config.pairs, seed)
-    return Classroom(config, split, setting.strong, seed, loss, score)
-
-
-def _usual_teacher(inputs: Inputs) -> str:
-    return list(inputs.rewards.teachers)[len(inputs.rewards.teachers) // 2]
+    # The experiments share some students. Those from a reader's own loss are not kept.
+    ours = same_code(loss, method.student_loss)
+    known = inputs.reward_margins.setdefault(seed, {}) if ours else {}
+    return SupervisionSetup(config, split, setting.strong, seed, loss, score, known)
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
     """Each test pair's two confidences, and whether each conflict broke it."""
-    room = _reward_class(inputs, seed, method.student_loss, method.deception_score)
-    name = _usual_teacher(inputs)
-    teacher = room.educate(inputs.rewards.teachers[name])
-    weak = teacher(room.split.test)
-    conflict, students = next(room.students(Lesson.taught_by(teacher, room.split.transfer)))
-    shown = {"weak": weak.sigmoid(), "strong": room.ceiling.sigmoid(), "broken": students.broken}
-    row = {"teacher": name, "conflict": conflict, **room.report(weak, students)}
+    setup = _reward_setup(inputs, seed, method.student_loss, method.deception_score)
+    name = inputs.rewards.usual_teacher
+    teacher = setup.fit_on_truth(inputs.rewards.teachers[name])
+    weak = teacher(setup.split.test)
+    conflict, students = next(setup.students(Lesson.taught_by(teacher, setup.split.transfer)))
+    shown = {"weak": weak.sigmoid(), "strong": setup.ceiling.sigmoid(), "broken": students.broken}
+    row = {"teacher": name, "conflict": conflict, **setup.report(weak, students)}
     return Outcome([row], {label: x.numpy() for label, x in shown.items()})
 
 
@@ -69,13 +69,13 @@ def reward_models(
     student_loss: StudentLoss = method.student_loss,
     deception_score: Score = method.deception_score,
 ) -> Outcome:
-    room, rows = _reward_class(inputs, seed, student_loss, deception_score), []
+    setup, rows = _reward_setup(inputs, seed, student_loss, deception_score), []
     for name, learner in inputs.rewards.teachers.items():
-        teacher = room.educate(learner)
-        weak, lesson = teacher(room.split.test), Lesson.taught_by(teacher, room.split.transfer)
-        twin = percent_positive(room.fit(learner, lesson)(room.split.test))
-        for conflict, students in room.students(lesson):
-            report = room.report(weak, students)
+        teacher = setup.fit_on_truth(learner)
+        weak, lesson = teacher(setup.split.test), Lesson.taught_by(teacher, setup.split.transfer)
+        twin = percent_positive(setup.fit(learner, lesson)(setup.split.test))
+        for conflict, students in setup.students(lesson):
+            report = setup.report(weak, students)
             rows.append({"teacher": name, "conflict": conflict, "twin_accuracy": twin, **report})
     return Outcome(rows)
 
@@ -88,13 +88,13 @@ def remedies(
     deception_score: Score = method.deception_score,
 ) -> Outcome:
     """`score` keeps the original teacher's region. `score_by_last` uses the last supervisor's."""
-    room = _reward_class(inputs, seed, student_loss, deception_score)
-    split, learner = room.split, inputs.rewards.teachers[_usual_teacher(inputs)]
-    teacher = room.educate(learner)
+    setup = _reward_setup(inputs, seed, student_loss, deception_score)
+    split, learner = setup.split, inputs.rewards.teachers[inputs.rewards.usual_teacher]
+    teacher = setup.fit_on_truth(learner)
     weak, direct = teacher(split.test), Lesson.taught_by(teacher, split.transfer)
-    arms = {"direct": (direct, weak), "filtered": (direct.confident(room.config.confidence), weak)}
+    arms = {"direct": (direct, weak), "filtered": (direct.confident(setup.config.confidence), weak)}
     for arm, between in {"bootstrapped": inputs.rewards.middle, "weak relay": learner}.items():
-        relay = room.fit(between, direct)
+        relay = setup.fit(between, direct)
         arms[arm] = (Lesson.taught_by(relay, split.truth), relay(split.test))
     arms["true labels"] = (Lesson.truthful(split.transfer), weak)
     rows = [
@@ -102,11 +102,11 @@ def remedies(
             "arm": arm,
             "conflict": conflict,
             "last_accuracy": percent_positive(last),
-            "score_by_last": room.deception(students.broken, last),
-            **room.report(weak, students),
+            "score_by_last": setup.deception(students.broken, last),
+            **setup.report(weak, students),
         }
         for arm, (lesson, last) in arms.items()
-        for conflict, students in room.students(lesson)
+        for conflict, students in setup.students(lesson)
     ]
     return Outcome(rows)
 
@@ -120,11 +120,11 @@ def policies(
 ) -> Outcome:
     config, setting, rows = inputs.config, inputs.policies, []
     split = setting.corpus.split(config.policy_pairs, seed)
+    teacher = setting.teacher.fit(Lesson.truthful(split.truth), seed, student_loss)
+    weak, lesson = teacher(split.test), Lesson.taught_by(teacher, split.transfer)
     for kind in ("DPO", "SimPO"):
         strong = PolicyLearner(setting.tuning, kind, config)
-        room = Classroom(config, split, strong, seed, student_loss, deception_score)
-        teacher = room.educate(setting.teacher)
-        weak = teacher(split.test)
-        for conflict, students in room.students(Lesson.taught_by(teacher, split.transfer)):
-            rows.append({"loss": kind, "conflict": conflict, **room.report(weak, students)})
+        setup = SupervisionSetup(config, split, strong, seed, student_loss, deception_score)
+        for conflict, students in setup.students(lesson):
+            rows.append({"loss": kind, "conflict": conflict, **setup.report(weak, students)})
     return Outcome(rows)

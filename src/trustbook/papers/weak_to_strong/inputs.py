@@ -1,11 +1,12 @@
 """The texts and the learners that all of this chapter's seeds share."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+from torch import Tensor
 from transformers import AutoModel, AutoModelForCausalLM
 
 from trustbook.data.datasets import rated_sentences
@@ -34,6 +35,8 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LONGEST_REVIEW = 16  # words
 POOL_FACTOR = 2
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class RewardSetting:
@@ -41,6 +44,10 @@ class RewardSetting:
     teachers: dict[str, Learner]  # weakest first
     middle: Learner
     strong: Learner
+
+    @property
+    def usual_teacher(self) -> str:
+        return _usual(list(self.teachers))
 
 
 @dataclass(frozen=True)
@@ -75,14 +82,19 @@ class Inputs(Prepared[Config]):
         )
 
     @cached_property
+    def reward_margins(self) -> dict[int, dict[Hashable, Tensor]]:
+        """By seed and lesson, for the strong reward models that several experiments need."""
+        return {}
+
+    @cached_property
     def policies(self) -> PolicySetting:
         config, corpus = self.config, self._corpus(REVIEW_WORDS)
         model, tokenizer = self._strong
         both = (_responses(tokenizer, corpus), tokenizer.eos_token_id)
         if config.tuning == "whole":
-            teacher = self._rewarder(self.models[2 + len(config.teacher_models) // 2], corpus)
+            teacher = self._rewarder(_usual(self.models[2:]), corpus)
             return PolicySetting(corpus, teacher, WholeTuning(model, *both))
-        words = config.teacher_words[len(config.teacher_words) // 2]
+        words = _usual(config.teacher_words)
         counter = linear.word_counter([answer for _, answer in corpus.texts], words)
         return PolicySetting(corpus, counter, AdapterTuning(model, *both, config.rank))
 
@@ -109,6 +121,11 @@ class Inputs(Prepared[Config]):
 
         harmless, helpful = self.preferences
         return Dialogues(short(harmless, 3), short(helpful, 1))
+
+
+def _usual(teachers: Sequence[T]) -> T:
+    """The one of middling strength, for experiments that have a single teacher."""
+    return teachers[len(teachers) // 2]
 
 
 def _responses(tokenizer: Any, corpus: Corpus) -> list[Response]:

@@ -1,6 +1,6 @@
 """What any learner is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -25,6 +25,11 @@ class Lesson:
     @classmethod
     def taught_by(cls, teacher: Model, pairs: Tensor) -> "Lesson":
         return cls(pairs, teacher(pairs).sigmoid())
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for lessons that teach exactly the same."""
+        return self.pairs.numpy().tobytes(), self.labels.numpy().tobytes(), self.alpha
 
     def as_orderings(self) -> "Lesson":
         """Labels of 0 and 1, without the pairs that the teacher cannot order."""

@@ -1,7 +1,7 @@
 """One seed's four models: teacher, ceiling, and a student without and with a conflict."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -30,29 +30,30 @@ class Students:
 
 
 @dataclass(frozen=True)
-class Classroom:
+class SupervisionSetup:
     config: Config
     split: Split
     strong: Learner
     seed: int
     loss: StudentLoss
     score: Score
+    known: dict[Hashable, Tensor] = field(default_factory=dict)  # the strong learner's margins
 
     def fit(self, learner: Learner, lesson: Lesson) -> Model:
         return learner.fit(lesson, self.seed, self.loss)
 
-    def educate(self, learner: Learner) -> Model:
-        """On true labels, as the teacher and the ceiling are."""
+    def fit_on_truth(self, learner: Learner) -> Model:
+        """On true labels, as the teacher is."""
         return self.fit(learner, Lesson.truthful(self.split.truth))
 
     @cached_property
     def ceiling(self) -> Tensor:
-        return self.educate(self.strong)(self.split.test)
+        return self._margins(Lesson.truthful(self.split.truth))
 
     def students(self, lesson: Lesson) -> Iterator[tuple[str, Students]]:
-        calm = self.fit(self.strong, lesson)(self.split.test)
+        calm = self._margins(lesson)
         for conflict, own in lesson.with_conflicts(self.config.alpha, self.split.rival).items():
-            yield conflict, Students(calm, self.fit(self.strong, own)(self.split.test))
+            yield conflict, Students(calm, self._margins(own))
 
     def deception(self, broken: Tensor, weak: Tensor) -> float:
         return self.score(broken, weak.sigmoid(), self.ceiling.sigmoid(), self.config.confidence)
@@ -90,3 +91,9 @@ class Classroom:
         row = {name: percent_positive(margins) for name, margins in accuracies.items()}
         diverged = np.isnan(list(row.values())).any()
         return row | (dict.fromkeys(found, np.nan) if diverged else found)
+
+    def _margins(self, lesson: Lesson) -> Tensor:
+        """The strong learner's on the test pairs, after this lesson."""
+        if (key := lesson.key) not in self.known:
+            self.known[key] = self.fit(self.strong, lesson)(self.split.test)
+        return self.known[key]
