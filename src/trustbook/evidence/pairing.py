@@ -18,6 +18,11 @@ def select(rows: pd.DataFrame, **where: Any) -> pd.DataFrame:
     return rows
 
 
+def at_largest(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The rows in which `column` has its largest value."""
+    return rows[rows[column] == rows[column].max()]
+
+
 def per_seed(rows: pd.DataFrame, metric: str, **where: Any) -> pd.Series:
     """The mean of `metric` within each seed. One NaN makes that seed NaN."""
     _require_column(rows, metric)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
+from trustbook.evidence.pairing import at_largest as largest
 from trustbook.papers.power_dl.bandits import BASELINES, INSTANCES, LEAST_SHORTFALL
 
 ROUNDING = 1e-9
@@ -16,10 +17,6 @@ BANDIT = "three arms, {datasets} datasets of {comparisons} comparisons for each 
 TEXT = "{model}, tuning = {tuning}, {train_pairs} pairs, a share of {noise} mislabelled"
 HUNDREDTHS = "hundredths of reward"
 RIVALS, BRAKES = ("DPO", "SimPO"), ("POWER", "POWER, slower", "POWER, smoothed")
-
-
-def largest(rows: pd.DataFrame, column: str) -> pd.DataFrame:
-    return rows[rows[column] == rows[column].max()]
 
 
 def _under_the_bound(rows: pd.DataFrame, column: str) -> dict[str, pd.Series]:

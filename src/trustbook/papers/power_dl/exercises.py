@@ -46,7 +46,7 @@ def margin_gap(answer: Any) -> str | None:
 
 @exercise
 def final_margin(answer: Any) -> str | None:
-    def settle(win_rate: float, share: float, gamma: float) -> float:
+    def simulated_margin(win_rate: float, share: float, gamma: float) -> float:
         d, q = 0.0, win_rate
         for _ in range(5000):
             excess = q - 1 / (1 + math.exp(-d))
@@ -56,7 +56,7 @@ def final_margin(answer: Any) -> str | None:
     def slip(win_rate: float, share: float, gamma: float) -> str | None:
         return first_slip(
             answer(win_rate, share, gamma),
-            settle(win_rate, share, gamma),
+            simulated_margin(win_rate, share, gamma),
             {
                 "That is where fixed labels end.": math.log(win_rate / (1 - win_rate)),
                 "That is the bound. The labels stop at σ(d), and not at zero.": share / gamma,
@@ -64,7 +64,7 @@ def final_margin(answer: Any) -> str | None:
                 * (win_rate - 0.5)
                 / gamma,
                 "That is the final q. Return d.": 1
-                / (1 + math.exp(-settle(win_rate, share, gamma))),
+                / (1 + math.exp(-simulated_margin(win_rate, share, gamma))),
             },
             "At rest q = σ(d), and γd + μq still has the value that it started with.",
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
-from trustbook.evidence.pairing import advantages, per_seed, select
+from trustbook.evidence.pairing import advantages, at_largest, per_seed, select
 
 ROUNDING = 1e-9
 POINTS, DIRECTIONS = "accuracy points", "dimensions of rank"
@@ -21,10 +21,6 @@ def measured(rows: pd.DataFrame, quantity: str, arm: str) -> pd.Series:
 def _needs(quantity: str, arm: str, reason: str) -> Callable[[pd.DataFrame], str | None]:
     """A control in which the quantity must be far from zero, or the check proves nothing."""
     return lambda rows: None if measured(rows, quantity, arm).max() > 1e3 * ROUNDING else reason
-
-
-def at_largest(rows: pd.DataFrame, column: str) -> pd.DataFrame:
-    return rows[rows[column] == rows[column].max()]
 
 
 def tuned(rows: pd.DataFrame) -> pd.DataFrame:

@@ -64,9 +64,9 @@ def traps(inputs: Inputs, seed: int, *, syre: Step = method.syre) -> Outcome:
 
     rows: list[Row] = []
     for arm, objective in mirrors.arms(loss, syre, TOY_SIGMA0 * theta0, TOY_GAMMA).items():
-        force = projection @ objective.gradient(tied)
+        gradient = projection @ objective.gradient(tied)
         predicted = -2 * objective.gamma * projection @ objective.theta0
-        rows += [_norm(arm, "force", force), _norm(arm, "force error", force - predicted)]
+        rows += [_norm(arm, "force", gradient), _norm(arm, "force error", gradient - predicted)]
         path = objective.descend(tied, TOY_STEPS, lr=0.05)
         for step in range(0, TOY_STEPS + 1, 30):
             rows.append({**_norm(arm, "distance", projection @ path[step]), "step": step})
@@ -79,7 +79,7 @@ def traps(inputs: Inputs, seed: int, *, syre: Step = method.syre) -> Outcome:
 
 
 def rotations(inputs: Inputs, seed: int, *, syre: Step = method.syre) -> Outcome:
-    """The force across a mirror that happens to contain the anchor."""
+    """The gradient across a mirror that happens to contain the anchor."""
     rng = np.random.default_rng(seed)
     theta0, w = torch.as_tensor(rng.normal(size=(2, 3)))
     normal = F.normalize(torch.linalg.cross(theta0, w), dim=0)  # the mirror holds both
@@ -87,9 +87,9 @@ def rotations(inputs: Inputs, seed: int, *, syre: Step = method.syre) -> Outcome
     rows = []
     for arm, weighting in {"syre": torch.ones_like(d), "advanced syre": d}.items():
         objective = mirrors.Objective(mirrors.sphere_loss, syre, theta0, TOY_GAMMA, weighting)
-        force = normal @ objective.gradient(w)
+        gradient = normal @ objective.gradient(w)
         predicted = 2 * TOY_GAMMA * normal @ (weighting * (w - theta0))
-        rows += [_norm(arm, "force", force), _norm(arm, "force error", force - predicted)]
+        rows += [_norm(arm, "force", gradient), _norm(arm, "force error", gradient - predicted)]
     return Outcome(rows)
 
 
@@ -109,7 +109,7 @@ def escape(inputs: Inputs, seed: int, *, syre: Step = method.syre) -> Outcome:
         model = build(kind, strength, config, seed, syre, collapsed=True)
         trainer = Trainer(model, inputs.device, config.lr, seed)
         for step, more in zip(marks, np.diff(marks, prepend=0).tolist(), strict=True):
-            trainer.train(task, more, settle=False)
+            trainer.train(task, more, wind_down=False)
             rows.append({"arm": arm, "step": step, **trainer.scores(task)})
     return Outcome(rows)
 

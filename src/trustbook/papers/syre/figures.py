@@ -6,8 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from trustbook.evidence.pairing import by_arm, select
-from trustbook.papers.syre.claims import at_largest
+from trustbook.evidence.pairing import at_largest, by_arm, select
 from trustbook.papers.syre.experiments import SWEEP_ARMS
 from trustbook.papers.syre.training import RANK_THRESHOLD
 from trustbook.plotting.series import curve, mean_curve, mean_dots, record

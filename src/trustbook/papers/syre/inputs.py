@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.data.datasets.mnist import load_digits
+from trustbook.data.datasets.mnist import Digits, load_digits
 from trustbook.measuring.experiment import Prepared
 from trustbook.papers.syre.config import Config
 from trustbook.papers.syre.training import Task
@@ -23,7 +23,10 @@ class Inputs(Prepared[Config]):
 
 
 def prepare(config: Config, device: torch.device) -> Inputs:
-    digits = load_digits(original=config.original_mnist)
+    return from_digits(config, device, load_digits(original=config.original_mnist))
+
+
+def from_digits(config: Config, device: torch.device, digits: Digits) -> Inputs:
     x = F.adaptive_avg_pool2d(torch.as_tensor(digits.images), config.image_side).flatten(1)
     y = torch.as_tensor(digits.labels)
     return Inputs(config=config, device=device, data=digits.records, x=x.to(device), y=y.to(device))

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 import torch
-import torch.nn.functional as F
 
 from trustbook.data.formats.images import ImageFolder, like_mnist, read_images
 from trustbook.data.formats.reading import Reading
 from trustbook.measuring.own_data import Sizes
 from trustbook.papers.syre.config import Config
-from trustbook.papers.syre.inputs import Inputs
+from trustbook.papers.syre.inputs import Inputs, from_digits
 
 USE = "The networks learn these images, in grey at image_side pixels, in place of MNIST."
 FEWEST = 100
@@ -25,7 +24,4 @@ def fit(sizes: Sizes, folder: ImageFolder) -> None:
 
 
 def prepare(config: Config, device: torch.device, reading: Reading[ImageFolder]) -> Inputs:
-    digits = like_mnist(reading.content, reading.record)
-    x = F.adaptive_avg_pool2d(torch.as_tensor(digits.images), config.image_side).flatten(1)
-    y = torch.as_tensor(digits.labels)
-    return Inputs(config=config, device=device, data=digits.records, x=x.to(device), y=y.to(device))
+    return from_digits(config, device, like_mnist(reading.content, reading.record))

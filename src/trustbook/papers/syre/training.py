@@ -16,7 +16,7 @@ from trustbook.papers.syre.method import Step
 from trustbook.papers.syre.wrapper import Syre
 
 BATCH = 64
-SETTLING_SHARE = 0.25
+WIND_DOWN_SHARE = 0.25
 RANK_THRESHOLD = 1e-4
 SMALL_SIGMA0 = 0.001
 FIXED_SHARE, FIXED_SCALE = 0.1, 0.3  # W-fix's settings, tuned on seeds below 100
@@ -60,24 +60,25 @@ def build(
         for parameter in network.parameters():
             nn.init.zeros_(parameter)
     scales = {"plain decay": 0.0, "small anchor": SMALL_SIGMA0, "W-fix": FIXED_SCALE}
+    same_start = config.same_start or collapsed
     model = Syre(
         network,
         gamma=gamma,
         sigma0=scales.get(arm, config.sigma0),
         spread=config.spread if arm == "advanced syre" else 0.0,
+        same_start=same_start and arm not in ("W-fix", "tied anchor", "frozen features"),
         seed=seed + 2**31,  # the network's own seed would repeat its random numbers
         step=_w_fix if arm == "W-fix" else step,
     )
     if arm == "W-fix":
         _keep_a_few_anchors(model, seed)
-        return model
-    if arm == "tied anchor":
+    elif arm == "tied anchor":
         _tie_anchors(model)
-    if arm == "frozen features":
+        if same_start:
+            model.subtract_anchors()  # only now are they final
+    elif arm == "frozen features":
         for parameter in network.body.parameters():
             nn.init.zeros_(parameter).requires_grad_(False)  # leaves the anchors as the weights
-    elif config.same_start or collapsed:
-        model.subtract_anchors()
     return model
 
 
@@ -117,11 +118,11 @@ class Trainer:
         self._rng = np.random.default_rng([seed, 2])  # so every arm sees the same batches
 
     @_without_denormals()
-    def train(self, task: Task, steps: int, *, settle: bool = True) -> None:
-        """`settle` winds the rate down at the end, so that scores are not mostly Adam's jitter."""
+    def train(self, task: Task, steps: int, *, wind_down: bool = True) -> None:
+        """`wind_down` lowers the rate at the end, so that scores are not mostly Adam's jitter."""
         draws = torch.as_tensor(self._rng.integers(len(task.train), size=(steps, BATCH)))
         for step, batch in enumerate(task.train[draws.to(task.train.device)]):
-            factor = min(1, (1 - step / steps) / SETTLING_SHARE) if settle else 1
+            factor = min(1, (1 - step / steps) / WIND_DOWN_SHARE) if wind_down else 1
             self._optimiser.param_groups[0]["lr"] = factor * self._lr
             self._optimiser.zero_grad()
             (logits, _), penalty = self.model.with_penalty(task.x[batch])
@@ -131,19 +132,22 @@ class Trainer:
     @torch.no_grad()
     def spectrum(self, task: Task) -> Tensor:
         """Eigenvalues of the last hidden layer's covariance on test images, largest first."""
-        hidden = self.model(task.x[task.test])[1].cpu().double()
-        if not hidden.isfinite().all():
-            return torch.full(hidden.shape[1:], torch.nan)
-        return torch.linalg.eigvalsh(hidden.T.cov()).flip(0)
+        return _spectrum(self.model(task.x[task.test])[1])
 
     @torch.no_grad()
     def scores(self, task: Task) -> Row:
-        def accuracy(indices: Tensor) -> float:
-            return percent_right(self.model(task.x[indices])[0], task.y[indices])
-
-        spectrum = self.spectrum(task)
+        logits, hidden = self.model(task.x[task.test])
+        validation_logits, _ = self.model(task.x[task.validation])
+        spectrum = _spectrum(hidden)
         return {
-            "accuracy": accuracy(task.test),
-            "validation": accuracy(task.validation),
+            "accuracy": percent_right(logits, task.y[task.test]),
+            "validation": percent_right(validation_logits, task.y[task.validation]),
             "rank": np.nan if spectrum.isnan().any() else int((spectrum > RANK_THRESHOLD).sum()),
         }
+
+
+def _spectrum(hidden: Tensor) -> Tensor:
+    hidden = hidden.cpu().double()
+    if not hidden.isfinite().all():
+        return torch.full(hidden.shape[1:], torch.nan)
+    return torch.linalg.eigvalsh(hidden.T.cov()).flip(0)
