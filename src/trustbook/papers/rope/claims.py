@@ -4,7 +4,7 @@ import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
-from trustbook.papers.rope.experiments import GAUSSIAN_DRAWS, NORMS, PEAKS
+from trustbook.papers.rope.constructions import GAUSSIAN_DRAWS, NORMS, PEAKS
 
 ATTENTION, NATS = "points of attention", "nats per character saved"
 PRETRAINED = "{model}, {passages} passages of {passage_tokens} tokens per seed"

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from trustbook.evidence.pairing import by_arm, paired, select
 from trustbook.papers.rope import method
-from trustbook.papers.rope.experiments import GAPS, NORMS, PEAKS
+from trustbook.papers.rope.constructions import NORMS, PEAKS
+from trustbook.papers.rope.pretrained_heads import GAPS
 from trustbook.plotting.series import curve, heatmap, mean_curve, mean_dots, record
 from trustbook.plotting.theme import (
     COLOURS,
