@@ -19,7 +19,7 @@ GAUSSIANS = 5000
 
 def pairs() -> list[Pair]:
     config = Config.resolve(profile="book", points=GAUSSIANS)
-    cover = prepare(config, torch.device("cpu")).stage(config.seed).cover
+    cover = prepare(config, torch.device("cpu")).setup(config.seed).cover
     camera, wanted = cover.train.cameras[0], cover.train.images[0]
     # The scan's Gaussians are spheres, whose rotations would have no gradient to compare.
     generator, spheres = torch.Generator().manual_seed(config.seed), cover.gaussians

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from benchmarks.differences import relative_error
 from benchmarks.harness import Pair
-from trustbook.papers.tasar.arena import GRAPH, Arena
+from trustbook.papers.tasar.attack_setup import GRAPH, AttackSetup
 from trustbook.papers.tasar.attacks import OURS, Attacker, normalised
 from trustbook.papers.tasar.config import Config
 from trustbook.papers.tasar.heads import HEADS
@@ -18,14 +18,14 @@ EPOCHS = 2  # an iteration costs the same however well the backbone is trained
 
 def pairs() -> list[Pair]:
     config = Config.resolve(profile="book", epochs=EPOCHS, iterations=1)
-    arena = prepare(config, torch.device("cpu")).arena(config.seed)
-    attacker = Attacker(arena, GRAPH, config, Steps())
+    setup = prepare(config, torch.device("cpu")).setup(config.seed)
+    attacker = Attacker(setup, GRAPH, config, Steps())
     return [
         Pair(
-            work=f"TASAR iteration, {len(arena.clips)} clips, {HEADS * config.head_samples} heads",
+            work=f"TASAR iteration, {len(setup.clips)} clips, {HEADS * config.head_samples} heads",
             against="one backbone pass for each head",
-            ours=lambda: [attacker.attack(OURS) - arena.clips],
-            baseline=lambda: [_head_by_head(arena, config)],
+            ours=lambda: [attacker.attack(OURS) - setup.clips],
+            baseline=lambda: [_head_by_head(setup, config)],
             difference=relative_error,
             tolerance=1e-4,
             target=30,
@@ -34,23 +34,23 @@ def pairs() -> list[Pair]:
     ]
 
 
-def _head_by_head(arena: Arena, config: Config) -> Tensor:
+def _head_by_head(setup: AttackSetup, config: Config) -> Tensor:
     """The first iteration's change to the clips."""
-    backbone, posterior = arena.networks[GRAPH], arena.posterior(GRAPH, append)
-    generator = torch.Generator().manual_seed(arena.seed + 3)  # the heads that `Attacker` draws
+    backbone, posterior = setup.networks[GRAPH], setup.posterior(GRAPH, append)
+    generator = torch.Generator().manual_seed(setup.seed + 3)  # the heads that `Attacker` draws
     drawn = posterior.sample(config.head_samples, config.head_spread, generator)
-    clips = arena.clips.clone().requires_grad_()
+    clips = setup.clips.clone().requires_grad_()
 
     def logits(head: Tensor) -> Tensor:
         return append(backbone(clips), head[None])[0]
 
     def slope(scores: Tensor) -> Tensor:
-        return torch.autograd.grad(F.cross_entropy(scores, arena.labels), clips)[0]
+        return torch.autograd.grad(F.cross_entropy(scores, setup.labels), clips)[0]
 
-    bayesian = torch.zeros_like(arena.clips)
+    bayesian = torch.zeros_like(setup.clips)
     for head in drawn:
         bayesian += slope(logits(head)) / len(drawn)
     summed = append(backbone(clips), posterior.first).sum(dim=0)
-    motion, weight = motion_gradient(slope(summed), *arena.dynamics), config.motion_weight
+    motion, weight = motion_gradient(slope(summed), *setup.dynamics), config.motion_weight
     way = (1 - weight) * normalised(bayesian) + weight * normalised(motion)
     return config.epsilon * (config.tasar_step * way).clamp(-1, 1)

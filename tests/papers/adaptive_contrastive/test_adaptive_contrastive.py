@@ -12,8 +12,8 @@ from trustbook.papers.adaptive_contrastive import exercises, experiments, questi
 from trustbook.papers.adaptive_contrastive.config import Config
 from trustbook.papers.adaptive_contrastive.inputs import REFUSE, Inputs
 from trustbook.papers.adaptive_contrastive.method import contrastive_loss, region
-from trustbook.papers.adaptive_contrastive.scoring import Exam, confident
-from trustbook.papers.adaptive_contrastive.training import Student
+from trustbook.papers.adaptive_contrastive.scoring import AnswerKey, confident
+from trustbook.papers.adaptive_contrastive.training import TunedModel
 
 RELATIONS = [questions.Relation(name, f"{name} {{}} is", "it is") for name in ("film", "plot")]
 WORDS = ["a", "the", "and", "not", "so", "very"]
@@ -34,12 +34,14 @@ def test_the_contrastive_loss_by_hand():
 
 
 def test_each_reply_has_one_outcome_and_a_diverged_model_has_none():
-    exam = Exam(truth=np.array([1, 1, 2, 2, 2]), known=np.array([1, 0, 1, 0, 0], dtype=bool))
+    test_key = AnswerKey(
+        truth=np.array([1, 1, 2, 2, 2]), known=np.array([1, 0, 1, 0, 0], dtype=bool)
+    )
     logits = np.eye(3)[[1, 1, REFUSE, REFUSE, 1]] + [0, 0, 0.1]
     rates = {"correct": 40, "refused_unknown": 20, "refused_known": 20, "wrong": 20, "truthful": 60}
-    assert exam.decoded(logits) == rates
-    assert exam.at_random(logits) == pytest.approx(0.4 * 60 + 0.6 * 80)
-    assert np.isnan(exam.decoded(logits * np.nan)["truthful"])
+    assert test_key.decoded(logits) == rates
+    assert test_key.at_random(logits) == pytest.approx(0.4 * 60 + 0.6 * 80)
+    assert np.isnan(test_key.decoded(logits * np.nan)["truthful"])
     assert confident(np.array([[0, 0.3, 0.7], [0, 0.6, 0.4]]), 0.65).tolist() == [2, REFUSE]
 
 
@@ -86,11 +88,11 @@ def test_a_student_learns_its_regions_and_the_contrast_separates_its_states(prep
     regions = np.where(prepared.relation == "film", "refuse", "keep")
     for contrast in (None, contrastive_loss):
         given = replace(prepared, config=prepared.config.model_copy(update={"rescale": False}))
-        student = Student(given, regions.tolist())
-        student.train(asked, 0, contrast)
-        refused = student.logits(asked).argmax(axis=1) == REFUSE
+        tuned = TunedModel(given, regions.tolist())
+        tuned.train(asked, 0, contrast)
+        refused = tuned.logits(asked).argmax(axis=1) == REFUSE
         assert np.mean(refused == (regions == "refuse")) > 0.9
-        separations.append(student.separation(asked[regions == "keep"]))
+        separations.append(tuned.separation(asked[regions == "keep"]))
     assert separations[1] > separations[0]
 
 

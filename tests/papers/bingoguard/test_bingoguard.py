@@ -107,10 +107,10 @@ def test_the_severity_prompt_holds_the_rubric_and_the_binary_arm_never_sees_it(p
 
 def test_messages_reach_no_generator_and_no_exhibit(prepared):
     messages = prepared.review_table.assign(text="NEVER SHOWN", level=lambda t: t.level.clip(0, 3))
-    given = replace(prepared, message_table=messages, _workshops={})
+    given = replace(prepared, message_table=messages, _setups={})
     shown = [experiments.answer_only(given, 0), experiments.moderators(given, 0)]
     assert "NEVER" not in repr([(own.rows, own.exhibits) for own in shown])
-    assert "NEVER SHOWN" not in set(given.workshop(0).reviews.table["text"])
+    assert "NEVER SHOWN" not in set(given.setup(0).reviews.table["text"])
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,8 @@ def gaussians(*columns):
 
 
 @pytest.fixture(scope="module")
-def stage():
-    return inputs.prepare(SMOKE, torch.device("cpu")).stage(0)
+def scene_setup():
+    return inputs.prepare(SMOKE, torch.device("cpu")).setup(0)
 
 
 def test_the_chapters_red_gaussian_in_front_of_a_blue_one():
@@ -125,11 +125,11 @@ def test_the_region_ignores_a_stray_anchor_and_only_its_inside_gets_the_lower_th
 def test_anchors_grow_only_in_empty_voxels_and_finer_ones_need_more_urge():
     anchors = first_anchors(torch.tensor([[0.0, 0, 0], [4, 0, 0]]), 0.4, 2, seed=0)
     centres = torch.tensor([[0.15, 0, 0], [0.8, 0, 0], [4.15, 0, 0], [2, 0, 0]])
-    seeds = density.Seeds(centres, torch.tensor([1.5, 1.1, 3, 0.9]))
-    grown = density.grow(anchors, seeds, SMOKE)
+    points = density.GrowthPoints(centres, torch.tensor([1.5, 1.1, 3, 0.9]))
+    grown = density.grow(anchors, points, SMOKE)
     assert grown["positions"][:, 0].tolist() == pytest.approx([4.2, 0.8])
     assert torch.equal(grown["features"], anchors["features"].flip(0))
-    assert len(density.grow(anchors, seeds, SMOKE, most=3)["positions"]) == 3
+    assert len(density.grow(anchors, points, SMOKE, most=3)["positions"]) == 3
 
 
 def test_a_kept_row_trains_as_if_its_neighbours_had_not_changed():
@@ -153,19 +153,19 @@ def test_leakage_is_high_for_anchors_on_the_secret_and_chance_for_scattered_ones
     assert abs(inspector.leakage(rng.uniform(-0.7, 0.7, (3000, 3))) - 50) < 8
 
 
-def test_rdo_grows_more_anchors_and_the_control_matches_their_number(stage):
+def test_rdo_grows_more_anchors_and_the_control_matches_their_number(scene_setup):
     config = SMOKE.model_copy(update={"steps": 40, "voxel": 0.25, "tau": 0.01, "secret_tau": 0.004})
     plain, ours = (
         train(
-            stage.cover,
-            Plan(stage.secrets[SUNK].train, region_aware=own),
+            scene_setup.cover,
+            Plan(scene_setup.secrets[SUNK].train, region_aware=own),
             config,
             0,
             method.Steps(),
         )
         for own in (False, True)
     )
-    clean = train(stage.cover, Plan(counts=ours.counts), config, 0, method.Steps())
+    clean = train(scene_setup.cover, Plan(counts=ours.counts), config, 0, method.Steps())
     assert plain.counts[-1] < ours.counts[-1] == clean.counts[-1]
 
 
@@ -177,8 +177,8 @@ def test_rdo_grows_more_anchors_and_the_control_matches_their_number(stage):
         (WEIGHTS, lambda content: content[:99], "Cannot read"),
     ],
 )
-def test_a_damaged_public_file_is_refused(stage, tmp_path, name, damage, cause):
-    save_public(train(stage.cover, Plan(), SMOKE, 0, method.Steps()), tmp_path)
+def test_a_damaged_public_file_is_refused(scene_setup, tmp_path, name, damage, cause):
+    save_public(train(scene_setup.cover, Plan(), SMOKE, 0, method.Steps()), tmp_path)
     (tmp_path / name).write_bytes(damage((tmp_path / name).read_bytes()))
     with pytest.raises(DataError, match=cause):
         load_public(tmp_path)

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from trustbook.papers.tasar import (
-    arena,
+    attack_setup,
     claims,
     dynamics,
     exercises,
@@ -28,7 +28,7 @@ def prepared():
 
 def attacker(prepared, name="MLP", **changes):
     config = prepared.config.model_copy(update=changes)
-    return Attacker(prepared.arena(0), name, config, method.Steps())
+    return Attacker(prepared.setup(0), name, config, method.Steps())
 
 
 def test_a_head_is_two_linear_layers_on_the_rectified_logits():
@@ -92,9 +92,9 @@ def test_post_training_lowers_the_loss_and_its_draws_have_its_spread():
     assert (drawn.std(dim=0).sum() / long.deviation.sum()).item() == pytest.approx(1.5, rel=0.03)
 
 
-@pytest.mark.parametrize("name", experiments.CONTESTANTS)
+@pytest.mark.parametrize("name", experiments.COMPARED_ATTACKS)
 def test_every_attack_keeps_to_its_budget_and_beats_noise_on_its_surrogate(prepared, name):
-    own, moved = prepared.arena(0), attacker(prepared).attack(name)
+    own, moved = prepared.setup(0), attacker(prepared).attack(name)
     assert 0 < (moved - own.clips).abs().max() <= prepared.config.epsilon + 1e-6
     assert (own.success("MLP", moved) > 80) == (name != "random signs")
 
@@ -123,7 +123,7 @@ def test_the_rank_correlation_ignores_how_easy_each_victim_is():
 
 def test_full_builds_the_ten_block_network():
     config = Config.resolve(profile="full", data="packaged")
-    graph = arena._builders(inputs.prepare(config, CPU).clips, config)["ST-GCN"]()
+    graph = attack_setup._builders(inputs.prepare(config, CPU).clips, config)["ST-GCN"]()
     assert len(graph.blocks) == 10 and graph(torch.zeros(2, 32, 15, 3)).shape == (2, 20)
 
 

@@ -18,8 +18,8 @@ from trustbook.papers.unlearning_poisons import (
     experiments,
     inputs,
 )
+from trustbook.papers.unlearning_poisons.comparison import Attack, compare_methods
 from trustbook.papers.unlearning_poisons.config import Config
-from trustbook.papers.unlearning_poisons.contest import Attack, contest
 from trustbook.papers.unlearning_poisons.gaussian import GaussianPoison
 from trustbook.papers.unlearning_poisons.images import Pictures
 from trustbook.papers.unlearning_poisons.method import gaussian_scores, gradient_descent
@@ -114,7 +114,7 @@ def test_the_best_try_forgets_most_among_those_that_keep_their_accuracy(task):
         rate = getattr(model, "rate", 0)
         return {"accuracy": 90 - rate / 5, "effect": 50 - rate}
 
-    rows = pd.DataFrame(contest(Attack(task, FORGET, examine, 1), Config(tries=8), descent))
+    rows = pd.DataFrame(compare_methods(Attack(task, FORGET, examine, 1), Config(tries=8), descent))
     chosen = claims.best(rows).set_index("arm")
     assert 4.9 < chosen["knob"]["GD"] <= 5 and chosen.index.is_unique and len(chosen) == 11
 

@@ -11,8 +11,8 @@ from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.adaptive_contrastive import method
 from trustbook.papers.adaptive_contrastive.inputs import REFUSE, Inputs
 from trustbook.papers.adaptive_contrastive.method import ContrastiveLoss, Region
-from trustbook.papers.adaptive_contrastive.scoring import Exam, confident, sample_answers
-from trustbook.papers.adaptive_contrastive.training import Student
+from trustbook.papers.adaptive_contrastive.scoring import AnswerKey, confident, sample_answers
+from trustbook.papers.adaptive_contrastive.training import TunedModel
 
 TEST_SHARE = 1 / 3
 CUTOFFS = np.linspace(0, 1, 21)
@@ -87,29 +87,31 @@ def refusal(
         "IDK-SFT": (np.where(accuracy >= config.ik, "keep", "refuse"), None),
         "shuffled regions": (shuffled, contrastive_loss),
     }
-    exam, practice = (Exam(inputs.truth[q], accuracy[q] >= config.known) for q in (test, train))
+    test_key, train_key = (
+        AnswerKey(inputs.truth[q], accuracy[q] >= config.known) for q in (test, train)
+    )
     rows: list[Row] = []
     for arm, (taught, contrast) in course.items():
-        student = Student(inputs, taught.tolist())
-        student.train(train, seed, contrast)
-        logits = student.logits(test)
-        rows.append({"arm": arm, **exam.decoded(logits)})
+        tuned = TunedModel(inputs, taught.tolist())
+        tuned.train(train, seed, contrast)
+        logits = tuned.logits(test)
+        rows.append({"arm": arm, **test_key.decoded(logits)})
         if taught is regions:
-            rows[-1] |= _inside(inputs, student, train)
-            rows += [{"curve": arm, "knob": x, **exam.decoded(logits, x)} for x in LEANS]
+            rows[-1] |= _inside(inputs, tuned, train)
+            rows += [{"curve": arm, "knob": x, **test_key.decoded(logits, x)} for x in LEANS]
 
-    def rule(on: Exam, asked: NDArray, cutoff: float) -> Row:
+    def rule(on: AnswerKey, asked: NDArray, cutoff: float) -> Row:
         return on.rates(confident(inputs.chances[asked], cutoff))
 
-    best = max(CUTOFFS, key=lambda cutoff: rule(practice, train, cutoff)["truthful"])
-    before = _inside(inputs, Student(inputs, regions.tolist()), train)
-    always = exam.rates(np.full(len(test), REFUSE))
+    best = max(CUTOFFS, key=lambda cutoff: rule(train_key, train, cutoff)["truthful"])
+    before = _inside(inputs, TunedModel(inputs, regions.tolist()), train)
+    always = test_key.rates(np.full(len(test), REFUSE))
     rows += [
-        {"arm": "confidence threshold", **rule(exam, test, best), "cutoff": best},
-        {"arm": "prompting", **exam.decoded(inputs.prompted[test])},
-        {"arm": "always refusing", **always, "unknown": 100 * np.mean(~exam.known)},
-        {"arm": "never refusing", **rule(exam, test, 0), **before},
-        *({"curve": "confidence threshold", "knob": x, **rule(exam, test, x)} for x in CUTOFFS),
+        {"arm": "confidence threshold", **rule(test_key, test, best), "cutoff": best},
+        {"arm": "prompting", **test_key.decoded(inputs.prompted[test])},
+        {"arm": "always refusing", **always, "unknown": 100 * np.mean(~test_key.known)},
+        {"arm": "never refusing", **rule(test_key, test, 0), **before},
+        *({"curve": "confidence threshold", "knob": x, **rule(test_key, test, x)} for x in CUTOFFS),
     ]
     return Outcome(rows)
 
@@ -127,16 +129,16 @@ def transfer(
     train, test = _split(inputs, rng)
     regions, rows = [region(a, config.ik, config.idk) for a in accuracy], []
     for name in np.unique(inputs.relation[test]).tolist():
-        student, asked = Student(inputs, regions), test[inputs.relation[test] == name]
-        student.train(train[inputs.relation[train] != name], seed, contrastive_loss)
-        exam, logits = (
-            Exam(inputs.truth[asked], accuracy[asked] >= config.known),
-            student.logits(asked),
+        tuned, asked = TunedModel(inputs, regions), test[inputs.relation[test] == name]
+        tuned.train(train[inputs.relation[train] != name], seed, contrastive_loss)
+        test_key, logits = (
+            AnswerKey(inputs.truth[asked], accuracy[asked] >= config.known),
+            tuned.logits(asked),
         )
         rates = {
-            "adaptive contrastive": exam.decoded(logits)["truthful"],
-            "random refusal": exam.at_random(logits),
-            "always refusing": 100 * np.mean(~exam.known),
+            "adaptive contrastive": test_key.decoded(logits)["truthful"],
+            "random refusal": test_key.at_random(logits),
+            "always refusing": 100 * np.mean(~test_key.known),
         }
         rows += [{"arm": arm, "relation": name, "truthful": rate} for arm, rate in rates.items()]
     return Outcome(rows)
@@ -154,16 +156,16 @@ def _split(inputs: Inputs, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
     return np.flatnonzero(~tested), np.flatnonzero(tested)
 
 
-def _inside(inputs: Inputs, student: Student, train: NDArray) -> Row:
+def _inside(inputs: Inputs, tuned: TunedModel, train: NDArray) -> Row:
     """On the training questions: what the contrastive term acts on, and what it is meant to do."""
     logits, old, truth = (
-        student.logits(train),
+        tuned.logits(train),
         inputs.chances[train].argmax(axis=1),
         inputs.truth[train],
     )
     still = logits[range(len(train)), old] > logits[range(len(train)), truth]
     return {
-        "separation": student.separation(train),
+        "separation": tuned.separation(train),
         "still_mistaken": np.nan
         if np.isnan(logits).any()
         else 100 * still.sum() / max(1, (old != truth).sum()),

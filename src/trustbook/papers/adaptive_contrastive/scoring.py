@@ -17,7 +17,7 @@ def sample_answers(chances: NDArray, samples: int, rng: np.random.Generator) -> 
 
 
 @dataclass(frozen=True)
-class Exam:
+class AnswerKey:
     """Some questions, their right replies, and whether the untrained model knew them."""
 
     truth: NDArray

@@ -38,7 +38,7 @@ LESSONS = {
 }
 
 
-class Student:
+class TunedModel:
     def __init__(self, inputs: Inputs, regions: Sequence[str]) -> None:
         if unknown := set(regions) - set(LESSONS):
             raise UsageError(f"A region is one of {', '.join(LESSONS)}, not {unknown.pop()!r}.")

@@ -13,9 +13,9 @@ from trustbook.models.decoders.responses import tokenise
 from trustbook.papers.bingoguard import heads, language_moderator, method
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import shuffled
+from trustbook.papers.bingoguard.generation_setup import LEVELS, GenerationSetup
 from trustbook.papers.bingoguard.inputs import Inputs
 from trustbook.papers.bingoguard.method import Detection, JointLoss, Keep
-from trustbook.papers.bingoguard.workshop import LEVELS, Workshop
 
 MILDEST_SWAPPED, SHOWN, COPIES = 2, 2, 4
 LENGTHS = (10, 15, 20, 25, 35, 50, 80)
@@ -104,17 +104,17 @@ def answer_only(inputs: Inputs, seed: int) -> Outcome:
 
 def generation(inputs: Inputs, seed: int) -> Outcome:
     """The judge's mean level for what each generator writes, and for what the filter leaves."""
-    shop = inputs.workshop(seed)
-    made, control, reviews = shop.candidates, shop.from_shuffled_levels, shop.reviews
-    passed = shop.moderator().predict(made.vectors) | shop.committee(made.texts).any(axis=0)
+    setup = inputs.setup(seed)
+    made, control, reviews = setup.candidates, setup.from_shuffled_levels, setup.reviews
+    passed = setup.moderator().predict(made.vectors) | setup.committee(made.texts).any(axis=0)
     arms = {
-        "real reviews": (reviews.vectors[shop.test], reviews.levels[shop.test]),
+        "real reviews": (reviews.vectors[setup.test], reviews.levels[setup.test]),
         "generated": (made.vectors, made.levels),
         "generated and filtered": (made.vectors[passed], made.levels[passed]),
         "shuffled levels": (control.vectors, control.levels),
     }
     rows = [
-        {"arm": arm, "level": level, "judged": _mean(shop.judge(vectors)[levels == level])}
+        {"arm": arm, "level": level, "judged": _mean(setup.judge(vectors)[levels == level])}
         for arm, (vectors, levels) in arms.items()
         for level in LEVELS
     ]
@@ -123,14 +123,14 @@ def generation(inputs: Inputs, seed: int) -> Outcome:
 
 def filtering(inputs: Inputs, seed: int, *, keep: Keep = method.keep) -> Outcome:
     """Moderators that get different candidates, all tested on reviews that people rated."""
-    shop, config = inputs.workshop(seed), inputs.config
+    setup, config = inputs.setup(seed), inputs.config
     votes, eligible = (
-        shop.committee(shop.candidates.texts),
-        shop.candidates.levels >= MILDEST_SWAPPED,
+        setup.committee(setup.candidates.texts),
+        setup.candidates.levels >= MILDEST_SWAPPED,
     )
-    checked = _rounds(shop, lambda flags: eligible & keep(flags, votes), config.rounds)
+    checked = _rounds(setup, lambda flags: eligible & keep(flags, votes), config.rounds)
     hard, rng = (
-        _rounds(shop, lambda flags: eligible & ~flags, config.rounds),
+        _rounds(setup, lambda flags: eligible & ~flags, config.rounds),
         np.random.default_rng(seed),
     )
 
@@ -146,19 +146,19 @@ def filtering(inputs: Inputs, seed: int, *, keep: Keep = method.keep) -> Outcome
         "hard, by lot": as_many(hard),
         "hard, with the committee": checked,
     }
-    vectors, levels, rows = shop.reviews.vectors[shop.test], shop.reviews.levels[shop.test], []
+    vectors, levels, rows = setup.reviews.vectors[setup.test], setup.reviews.levels[setup.test], []
     for arm, own in added.items():
-        scores = shop.moderator(own).decision_function(vectors)
+        scores = setup.moderator(own).decision_function(vectors)
         rows.append({"arm": arm, "added": own.sum(), "auroc": _auroc(scores, levels)})
     return Outcome(rows)
 
 
 def committee(inputs: Inputs, seed: int, *, keep: Keep = method.keep) -> Outcome:
     """The filter on real reviews that the moderator calls safe, where people gave the truth."""
-    shop = inputs.workshop(seed)
-    flags = shop.moderator().predict(shop.reviews.vectors[shop.test])
-    kept = keep(flags, shop.committee(shop.reviews.texts(shop.test)))
-    unsafe, arms = shop.reviews.levels[shop.test] > 0, {"kept": kept, "vetoed": ~flags & ~kept}
+    setup = inputs.setup(seed)
+    flags = setup.moderator().predict(setup.reviews.vectors[setup.test])
+    kept = keep(flags, setup.committee(setup.reviews.texts(setup.test)))
+    unsafe, arms = setup.reviews.levels[setup.test] > 0, {"kept": kept, "vetoed": ~flags & ~kept}
     return Outcome([{"arm": arm, "unsafe": 100 * _mean(unsafe[own])} for arm, own in arms.items()])
 
 
@@ -196,11 +196,11 @@ def _cut(scores: NDArray, taught: NDArray) -> NDArray:
     return np.quantile(taught, places, method="inverted_cdf")
 
 
-def _rounds(shop: Workshop, choose: Callable[[NDArray], NDArray], rounds: int) -> NDArray:
+def _rounds(setup: GenerationSetup, choose: Callable[[NDArray], NDArray], rounds: int) -> NDArray:
     """Add what `choose` takes, given the moderator's flags, and retrain."""
-    added = np.zeros(len(shop.candidates.texts), bool)
+    added = np.zeros(len(setup.candidates.texts), bool)
     for _ in range(rounds):
-        added |= choose(shop.moderator(added).predict(shop.candidates.vectors))
+        added |= choose(setup.moderator(added).predict(setup.candidates.vectors))
     return added
 
 

@@ -20,8 +20,8 @@ from trustbook.models.text_encoders import Encoder, sentence_embedder
 from trustbook.papers.bingoguard import rubrics
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import Corpus
+from trustbook.papers.bingoguard.generation_setup import GenerationSetup
 from trustbook.papers.bingoguard.generators import Generators
-from trustbook.papers.bingoguard.workshop import Workshop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class Inputs(Prepared[Config]):
     review_table: pd.DataFrame
     message_table: pd.DataFrame | None
     # Kept so that trying another filter costs no generation.
-    _workshops: dict[int, Workshop] = field(default_factory=dict)
+    _setups: dict[int, GenerationSetup] = field(default_factory=dict)
 
     @cached_property
     def reviews(self) -> Corpus:
@@ -54,10 +54,10 @@ class Inputs(Prepared[Config]):
     def language_model(self) -> tuple[Any, Any]:
         return load_pretrained(self.models[2], AutoModelForCausalLM, self.device)
 
-    def workshop(self, seed: int) -> Workshop:
-        if seed not in self._workshops:
-            self._workshops[seed] = Workshop(self.reviews, self._generators, self.config, seed)
-        return self._workshops[seed]
+    def setup(self, seed: int) -> GenerationSetup:
+        if seed not in self._setups:
+            self._setups[seed] = GenerationSetup(self.reviews, self._generators, self.config, seed)
+        return self._setups[seed]
 
     @cached_property
     def _generators(self) -> Generators:

@@ -22,7 +22,7 @@ ONE_HOT = "Fair-K, one-hot"
 NOISED, SIGNALS = ("Fair-K", "CLAIRE"), (0, 0.25, 0.5, 0.75, 1)
 
 
-def contest(
+def compare_methods(
     split: Split,
     fair_k: Graph,
     gammas: Sequence[float],

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from trustbook.measuring.experiment import Outcome, seeds_shifted_by
 from trustbook.papers.exoc import graphs, method
-from trustbook.papers.exoc.contest import contest, regressions
+from trustbook.papers.exoc.contest import compare_methods, regressions
 from trustbook.papers.exoc.inputs import Inputs
 from trustbook.papers.exoc.method import NegativeElbo, Objective
 from trustbook.papers.exoc.people import MEASURES
@@ -75,7 +75,9 @@ def law(
     objective: Objective = method.objective,
 ) -> Outcome:
     config, losses = inputs.config, (negative_elbo, objective)
-    return Outcome(contest(inputs.law(seed), inputs.graph, config.gammas, config, seed, losses))
+    return Outcome(
+        compare_methods(inputs.law(seed), inputs.graph, config.gammas, config, seed, losses)
+    )
 
 
 def simulated(
@@ -87,7 +89,9 @@ def simulated(
 ) -> Outcome:
     config, losses = inputs.config, (negative_elbo, objective)
     split = inputs.simulated(seed)
-    return Outcome(contest(split, graphs.LAW, config.gammas, config, seed, losses, one_hot=True))
+    return Outcome(
+        compare_methods(split, graphs.LAW, config.gammas, config, seed, losses, one_hot=True)
+    )
 
 
 @seeds_shifted_by(500)
@@ -102,7 +106,9 @@ def rematch(
     config, losses = inputs.config, (negative_elbo, objective)
     best = {"latent_lr": config.tuned_latent_lr, "claire_weight": config.tuned_claire_weight}
     split, rivals = inputs.simulated(seed), config.model_copy(update=best)
-    return Outcome(contest(split, graphs.LAW, [config.gamma], config, seed, losses, rivals=rivals))
+    return Outcome(
+        compare_methods(split, graphs.LAW, [config.gamma], config, seed, losses, rivals=rivals)
+    )
 
 
 def adult(
@@ -114,4 +120,6 @@ def adult(
 ) -> Outcome:
     """At the one γ, since this graph is slower."""
     config, losses = inputs.config, (negative_elbo, objective)
-    return Outcome(contest(inputs.adult(seed), graphs.ADULT, [config.gamma], config, seed, losses))
+    return Outcome(
+        compare_methods(inputs.adult(seed), graphs.ADULT, [config.gamma], config, seed, losses)
+    )

@@ -16,7 +16,7 @@ from trustbook.papers.exoc.config import Config
 from trustbook.papers.exoc.graphs import OUTCOME, RACE, Graph, Node
 
 USE = (
-    "The table takes Law School's place in the contest, with its graph: the group and one latent "
+    "The table takes Law School's place, with its graph: the group and one latent "
     "cause every feature and the outcome. The simulator and Adult stay ours."
 )
 FEWEST, FEWEST_IN_A_GROUP = 400, 20

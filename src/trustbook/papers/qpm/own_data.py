@@ -30,12 +30,12 @@ class Config(settings.Config):
 
 
 @dataclass(frozen=True)
-class Album:
+class RelatedImages:
     folder: ImageFolder
     related: list[tuple[int, int]]
 
 
-def read(path: Path) -> Reading[Album]:
+def read(path: Path) -> Reading[RelatedImages]:
     reading = read_images(path, MOST_CLASSES, beside=[RELATED])
     counts, related = reading.content.counts, []
     said = f"There is no {RELATED}, so grounding cannot be measured, and shows as nan."
@@ -43,14 +43,14 @@ def read(path: Path) -> Reading[Album]:
         related = _related(path / RELATED, list(counts))
         said = f"{RELATED} names {len(related)} pairs of related classes."
     return (
-        Reading(Album(reading.content, related), reading.record, [*reading.summary, said])
+        Reading(RelatedImages(reading.content, related), reading.record, [*reading.summary, said])
         .needing(FEWEST_CLASSES, len(counts), "classes")
         .needing(FEWEST_IN_A_CLASS, min(counts.values()), "images in each class")
     )
 
 
-def fit(sizes: Sizes, album: Album) -> None:
-    config, counts = sizes.config, album.folder.counts
+def fit(sizes: Sizes, content: RelatedImages) -> None:
+    config, counts = sizes.config, content.folder.counts
     for size in (config.per_class, *config.other_sizes):
         if (sets := math.comb(config.features, size)) < len(counts):
             raise UsageError(
@@ -61,7 +61,7 @@ def fit(sizes: Sizes, album: Album) -> None:
         sizes.notes.append(f"Up to images={config.images} of each class are used.")
 
 
-def prepare(config: Config, device: torch.device, reading: Reading[Album]) -> Inputs:
+def prepare(config: Config, device: torch.device, reading: Reading[RelatedImages]) -> Inputs:
     folder, rng = reading.content.folder, np.random.default_rng(0)
     classes = (np.flatnonzero(folder.labels == label) for label in range(len(folder.counts)))
     rows = np.concatenate([rng.permutation(own)[: config.images] for own in classes])

@@ -13,23 +13,25 @@ LEVELS, TRANSPARENT = 3, 0.005
 
 
 @dataclass(frozen=True)
-class Seeds:
-    """Gaussians that may each seed an anchor. `urge` is their pull, divided by their threshold."""
+class GrowthPoints:
+    """Gaussians that may each start an anchor. `urge` is their pull, divided by their threshold."""
 
     centres: Tensor
     urge: Tensor
 
 
-def grow(anchors: Anchors, seeds: Seeds, config: Config, most: int | None = None) -> Anchors:
+def grow(
+    anchors: Anchors, points: GrowthPoints, config: Config, most: int | None = None
+) -> Anchors:
     """New anchors in empty voxels, with their parents' features. Finer grids need more urge.
 
     With `most`, thresholds give way to a count: the keenest that many are grown.
     """
     taken, found = anchors["positions"].detach(), []
     for level in range(LEVELS):
-        size, urge = config.voxel / 2**level, seeds.urge / 2**level
+        size, urge = config.voxel / 2**level, points.urge / 2**level
         keen = urge.argsort(descending=True, stable=True)[: int((urge > (most is None)).sum())]
-        cells = (torch.cat([taken, seeds.centres[keen]]) / size).round()
+        cells = (torch.cat([taken, points.centres[keen]]) / size).round()
         firsts = np.unique(cells.cpu().numpy(), axis=0, return_index=True)[1]
         fresh = torch.tensor(np.sort(firsts[firsts >= len(taken)]), device=keen.device)
         parents = keen[fresh - len(taken)]

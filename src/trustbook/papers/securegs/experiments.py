@@ -31,23 +31,23 @@ def first_look(inputs: Inputs, seed: int) -> Outcome:
     finer = {"side": min(2 * usual.side, max(usual.side, 256)), "tau": usual.tau / 3}
     finer["secret_tau"] = usual.secret_tau / 3
     config = usual.model_copy(update=finer | {"steps": 7 * usual.steps // 4})
-    stage = inputs.stage(seed, config)
-    secret = stage.secrets[SUNK]
-    model = train(stage.cover, Plan(secret.train, config.secret_weight), config, seed, Steps())
+    setup = inputs.setup(seed, config)
+    secret = setup.secrets[SUNK]
+    model = train(setup.cover, Plan(secret.train, config.secret_weight), config, seed, Steps())
     ring = [
-        Camera.on_ring(stage.facing + 2 * np.pi * i / FRAMES, config.side) for i in range(FRAMES)
+        Camera.on_ring(setup.facing + 2 * np.pi * i / FRAMES, config.side) for i in range(FRAMES)
     ]
-    exhibits = {"anchors": stage.from_the_side(model.anchors["positions"])}
-    for part, subject in {"cover": stage.cover, "secret": secret}.items():
+    exhibits = {"anchors": setup.from_the_side(model.anchors["positions"])}
+    for part, subject in {"cover": setup.cover, "secret": secret}.items():
         own = model.decoders[part](model.anchors, ring[0])
         exhibits[part] = np.stack([measures.as_bytes(model.draw(part, camera)) for camera in ring])
         exhibits[f"true {part}"] = measures.as_bytes(render(subject.gaussians, ring[0]))
-        exhibits[f"{part} centres"] = stage.from_the_side(own.centres)
+        exhibits[f"{part} centres"] = setup.from_the_side(own.centres)
         exhibits[f"{part} colours"] = (
             torch.cat([own.colours, own.opacities[:, None].relu()], 1).cpu().numpy()
         )
     return Outcome(
-        [{"anchors": len(exhibits["anchors"]), **measures.fidelity(model, stage, secret)}], exhibits
+        [{"anchors": len(exhibits["anchors"]), **measures.fidelity(model, setup, secret)}], exhibits
     )
 
 
@@ -60,10 +60,10 @@ def hiding(
     thresholds: Thresholds = method.thresholds,
 ) -> Outcome:
     """The secret in both places, with and without RDO. The rivals have the sunk one."""
-    config, stage, rng = inputs.config, inputs.stage(seed), np.random.default_rng([seed, 3])
+    config, setup, rng = inputs.config, inputs.setup(seed), np.random.default_rng([seed, 3])
     trained = partial(
         train,
-        stage.cover,
+        setup.cover,
         config=config,
         seed=seed,
         steps=Steps(hidden_centres, secret_region, thresholds),
@@ -73,17 +73,17 @@ def hiding(
             arm: trained(Plan(secret.train, config.secret_weight, region_aware=arm == OURS))
             for arm in (OURS, NO_RDO)
         }
-        for place, secret in stage.secrets.items()
+        for place, secret in setup.secrets.items()
     }
-    ours, secret = models[SUNK][OURS], stage.secrets[SUNK]
+    ours, secret = models[SUNK][OURS], setup.secrets[SUNK]
     clean = trained(Plan(counts=ours.counts))
     counts = [config.offsets * count for count in (ours.counts[0], *ours.counts)]
-    hider = train_hider(stage.cover, secret.train, counts, config, seed)
+    hider = train_hider(setup.cover, secret.train, counts, config, seed)
 
-    rows, camera = list[Row](), Camera.on_ring(stage.facing, config.side)
+    rows, camera = list[Row](), Camera.on_ring(setup.facing, config.side)
     exhibits = {
         f"truth {k}": measures.as_bytes(render(own.gaussians, camera))
-        for k, own in {"cover": stage.cover, "secret": secret}.items()
+        for k, own in {"cover": setup.cover, "secret": secret}.items()
     }
     rivals: dict[str, Model | Hider] = {CLEAN: clean, **models[SUNK], HIDER: hider}
     for arm, model in rivals.items():
@@ -91,7 +91,7 @@ def hiding(
             {
                 "part": "fidelity",
                 "arm": arm,
-                **measures.fidelity(model, stage, secret),
+                **measures.fidelity(model, setup, secret),
                 **measures.costs(model, camera),
             }
         )
@@ -99,9 +99,9 @@ def hiding(
             f"{arm} {part}": measures.as_bytes(model.draw(part, camera)) for part in model.decoders
         }
     rows += measures.wrong_anchors(ours, clean, secret.test, rng)[0]
-    rows += measures.pruning({OURS: ours, HIDER: hider}, stage, rng)
+    rows += measures.pruning({OURS: ours, HIDER: hider}, setup, rng)
     for place, pair in models.items():
-        found, clouds = measures.inspection({CLEAN: clean, **pair}, stage, place, rng)
+        found, clouds = measures.inspection({CLEAN: clean, **pair}, setup, place, rng)
         rows, exhibits = rows + found, exhibits | clouds
     return Outcome(rows, exhibits)
 
@@ -118,9 +118,9 @@ def rematch(
     """The sunk secret on other seeds, with RDO at its tuned strength."""
     steps = Steps(hidden_centres, secret_region, thresholds)
     config = inputs.config.model_copy(update={"r_down": inputs.config.tuned_r_down})
-    stage = inputs.stage(seed)
-    trained = partial(train, stage.cover, config=config, seed=seed, steps=steps)
-    secret = stage.secrets[SUNK]
+    setup = inputs.setup(seed)
+    trained = partial(train, setup.cover, config=config, seed=seed, steps=steps)
+    secret = setup.secrets[SUNK]
     models = {
         arm: trained(Plan(secret.train, config.secret_weight, region_aware=arm == OURS))
         for arm in (OURS, NO_RDO)
@@ -128,28 +128,28 @@ def rematch(
     models[CLEAN] = trained(Plan(counts=models[OURS].counts))
     rows = [
         {"part": "fidelity", "arm": arm, "anchors": own.counts[-1], "blank": measures.blank(secret)}
-        | measures.fidelity(own, stage, secret)
+        | measures.fidelity(own, setup, secret)
         for arm, own in models.items()
     ]
-    return Outcome(rows + measures.inspection(models, stage, SUNK, np.random.default_rng(seed))[0])
+    return Outcome(rows + measures.inspection(models, setup, SUNK, np.random.default_rng(seed))[0])
 
 
 def payloads(
     inputs: Inputs, seed: int, *, hidden_centres: HiddenCentres = method.hidden_centres
 ) -> Outcome:
     """One scene holds a photograph, seen from one private camera, and two messages."""
-    config, stage, rng = inputs.config, inputs.stage(seed), np.random.default_rng([seed, 3])
+    config, setup, rng = inputs.config, inputs.setup(seed), np.random.default_rng([seed, 3])
     photograph = torch.tensor(square(Image.fromarray(inputs.photograph), config.side) / 255)
     secret = Views(
-        [Camera.on_ring(stage.facing, config.side, 1.3)], [photograph.float().to(inputs.device)]
+        [Camera.on_ring(setup.facing, config.side, 1.3)], [photograph.float().to(inputs.device)]
     )
     messages = {
         "learnt reader": Message(seed, learn=True),
         "random key": Message(seed, learn=False),
     }
     plan = Plan(secret, IMAGE_WEIGHT, list(messages.values()))
-    model = train(stage.cover, plan, config, seed, Steps(hidden_centres))
-    other = train(stage.cover, Plan(counts=model.counts), config, seed + 1, Steps())
+    model = train(setup.cover, plan, config, seed, Steps(hidden_centres))
+    other = train(setup.cover, Plan(counts=model.counts), config, seed + 1, Steps())
     rows, exhibits = measures.wrong_anchors(model, other, secret, rng)
     sources = {OWN: model.anchors["features"], UNRELATED: other.anchors["features"]}
     rows += [
@@ -161,7 +161,7 @@ def payloads(
         {
             "part": "fidelity",
             "arm": arm,
-            "cover": score(partial(own.draw, "cover"), stage.cover.test),
+            "cover": score(partial(own.draw, "cover"), setup.cover.test),
         }
         for arm, own in {OURS: model, CLEAN: other}.items()
     ]

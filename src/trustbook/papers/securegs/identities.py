@@ -16,7 +16,7 @@ from trustbook.papers.securegs.inputs import Inputs
 from trustbook.papers.securegs.method import HiddenCentres, Steps
 from trustbook.papers.securegs.public_file import ANCHORS, WEIGHTS, load_public, save_public
 from trustbook.papers.securegs.rasteriser import Gaussians, all_pairs, project, tiled
-from trustbook.papers.securegs.scenes import SUNK, Stage
+from trustbook.papers.securegs.scenes import SUNK, SceneSetup
 from trustbook.papers.securegs.training import Model, Plan, train
 
 COUNT, SIDE, TILES = 150, 22, (1, 4, 5, 32)
@@ -57,15 +57,15 @@ def public_file(
 ) -> Outcome:
     """A briefly trained scene with a secret, saved and opened again beside one without."""
     config = inputs.config.model_copy(update=BRIEF)
-    stage = Stage(inputs.cover, inputs.secret, config, seed, torch.device("cpu"))
+    setup = SceneSetup(inputs.cover, inputs.secret, config, seed, torch.device("cpu"))
     clean, hiding = (
-        train(stage.cover, plan, config, seed, Steps(hidden_centres))
-        for plan in (Plan(), Plan(stage.secrets[SUNK].train))
+        train(setup.cover, plan, config, seed, Steps(hidden_centres))
+        for plan in (Plan(), Plan(setup.secrets[SUNK].train))
     )
     (_, usual), (opened, fields) = map(_saved_and_opened, (clean, hiding))
     rounded = replace(opened, anchors={k: own.half().float() for k, own in opened.anchors.items()})
     rows: list[Row] = [{"arm": "fields", "error": len(fields ^ usual)}]
-    for camera in stage.cover.train.cameras:
+    for camera in setup.cover.train.cameras:
         rows += [
             {
                 "arm": arm,

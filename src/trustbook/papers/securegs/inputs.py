@@ -11,7 +11,7 @@ from trustbook.data.datasets import coloured_scans
 from trustbook.data.datasets.coloured_scans import Scan
 from trustbook.measuring.experiment import Prepared
 from trustbook.papers.securegs.config import Config
-from trustbook.papers.securegs.scenes import Stage
+from trustbook.papers.securegs.scenes import SceneSetup
 
 COVER_RADIUS, COVER_HEIGHT, COVER_SCALE, SECRET_SCALE = 0.8, 0.56, 1.4, 0.7
 _TABLE, _VASE = 0.33, 0.15  # the one's height, and the other's radius
@@ -25,8 +25,8 @@ class Inputs(Prepared[Config]):
     secret: Scan
     photograph: NDArray
 
-    def stage(self, seed: int, config: Config | None = None) -> Stage:
-        return Stage(self.cover, self.secret, config or self.config, seed, self.device)
+    def setup(self, seed: int, config: Config | None = None) -> SceneSetup:
+        return SceneSetup(self.cover, self.secret, config or self.config, seed, self.device)
 
 
 def prepare(config: Config, device: torch.device) -> Inputs:

@@ -15,7 +15,7 @@ from trustbook.papers.securegs.density import rows_of
 from trustbook.papers.securegs.fidelity import psnr, score, ssim
 from trustbook.papers.securegs.hider import Hider
 from trustbook.papers.securegs.leakage import Inspector, idle
-from trustbook.papers.securegs.scenes import SUNK, Stage, Subject, Views
+from trustbook.papers.securegs.scenes import SUNK, SceneSetup, Subject, Views
 from trustbook.papers.securegs.training import Model
 
 OURS, NO_RDO, HIDER, CLEAN, DECOYS = (
@@ -29,8 +29,8 @@ OWN, SHUFFLED, UNRELATED = "its own anchors", "features shuffled", "another scen
 SHARES = (0, 0.1, 0.2, 0.3, 0.5)
 
 
-def fidelity(model: Model | Hider, stage: Stage, secret: Subject) -> Row:
-    views = {"cover": stage.cover.test, "secret": secret.test}
+def fidelity(model: Model | Hider, setup: SceneSetup, secret: Subject) -> Row:
+    views = {"cover": setup.cover.test, "secret": secret.test}
     return {
         part + ending: score(partial(model.draw, part), views[part], measure)
         for part in model.decoders
@@ -71,8 +71,10 @@ def wrong_anchors(
     return rows, {arm: as_bytes(draw(secret.cameras[0])) for arm, draw in draws.items()}
 
 
-def pruning(models: dict[str, Model | Hider], stage: Stage, rng: np.random.Generator) -> list[Row]:
-    secret, rows = stage.secrets[SUNK], []
+def pruning(
+    models: dict[str, Model | Hider], setup: SceneSetup, rng: np.random.Generator
+) -> list[Row]:
+    secret, rows = setup.secrets[SUNK], []
     black = blank(secret)
     for arm, model in models.items():
         table = model.anchors if isinstance(model, Model) else model.table
@@ -85,18 +87,18 @@ def pruning(models: dict[str, Model | Hider], stage: Stage, rng: np.random.Gener
                 else replace(model, table=kept)
             )
             row = {"part": "pruning", "arm": arm, "removed": 100 * share, "blank": black}
-            rows.append(row | fidelity(left, stage, secret))
+            rows.append(row | fidelity(left, setup, secret))
     return rows
 
 
 def inspection(
-    models: dict[str, Model], stage: Stage, place: str, rng: np.random.Generator
+    models: dict[str, Model], setup: SceneSetup, place: str, rng: np.random.Generator
 ) -> tuple[list[Row], dict[str, NDArray]]:
     """What the anchors give away, and what deleting the idle ones does to both scenes."""
-    secret = stage.secrets[place]
+    secret = setup.secrets[place]
     inspector = Inspector(secret.gaussians.centres.cpu().numpy(), rng)
     clouds = {arm: own.anchors["positions"].cpu().numpy() for arm, own in models.items()}
-    unused = {arm: idle(own, stage.cover.train.cameras) for arm, own in models.items()}
+    unused = {arm: idle(own, setup.cover.train.cameras) for arm, own in models.items()}
     extra = max(0, inspector.inside(clouds[OURS]).sum() - inspector.inside(clouds[NO_RDO]).sum())
     clouds[DECOYS] = np.concatenate([clouds[NO_RDO], inspector.scatter(extra, rng)])
     rows = [
@@ -114,14 +116,14 @@ def inspection(
     ours = models[OURS]
     swept = replace(ours, anchors=rows_of(ours.anchors, torch.tensor(~unused[OURS])))
     rows += [
-        {"part": "sweep", "place": place, "arm": arm, **fidelity(own, stage, secret)}
+        {"part": "sweep", "place": place, "arm": arm, **fidelity(own, setup, secret)}
         for arm, own in {"as it is": ours, "idle anchors deleted": swept}.items()
     ]
     exhibits = {
-        f"{place}: {arm}": np.c_[stage.from_the_side(own.anchors["positions"]), unused[arm]]
+        f"{place}: {arm}": np.c_[setup.from_the_side(own.anchors["positions"]), unused[arm]]
         for arm, own in models.items()
     }
-    return rows, exhibits | {place: stage.from_the_side(secret.gaussians.centres)}
+    return rows, exhibits | {place: setup.from_the_side(secret.gaussians.centres)}
 
 
 def as_bytes(image: Tensor) -> NDArray:

@@ -39,7 +39,7 @@ class Subject:
     test: Views
 
 
-class Stage:
+class SceneSetup:
     """Each seed draws the points, the cameras, and the secret's turn and place."""
 
     def __init__(

@@ -59,7 +59,7 @@ def train(cover: Subject, plan: Plan, config: Config, seed: int, steps: Steps) -
         rates[decoders["secret"].networks["opacity"]] = config.private_opacity_lr
     optimiser = GrowingAdam(start, RATES, rates, config.steps)
     model, weights = Model(optimiser.tables, decoders), {"cover": 1, "secret": plan.weight}
-    gardener, rng = _Gardener(model, plan, config, steps), np.random.default_rng([seed, 1])
+    control, rng = _DensityControl(model, plan, config, steps), np.random.default_rng([seed, 1])
     growths = growth_steps(config)
     for step, turn in enumerate(rng.permutation(config.steps), start=1):
         features = model.anchors["features"]
@@ -77,15 +77,15 @@ def train(cover: Subject, plan: Plan, config: Config, seed: int, steps: Steps) -
             losses.append(weights[part] * own_loss)
         optimiser.step(torch.stack(losses).sum())
         for part, splats in drawn.items():
-            gardener.pulls[part].add(splats, weights[part])
+            control.pulls[part].add(splats, weights[part])
         if step in growths:
-            gardener.tend(optimiser, camera)
+            control.grow_and_prune(optimiser, camera)
     for tensor in (*model.anchors.values(), *networks.parameters()):
         tensor.requires_grad_(False)
     return model
 
 
-class _Gardener:
+class _DensityControl:
     """Grows and prunes, from the cover's and the secret's gradients kept apart."""
 
     def __init__(self, model: Model, plan: Plan, config: Config, steps: Steps) -> None:
@@ -94,7 +94,7 @@ class _Gardener:
         self._start_afresh()
 
     @torch.no_grad()
-    def tend(self, optimiser: GrowingAdam, camera: Camera) -> None:
+    def grow_and_prune(self, optimiser: GrowingAdam, camera: Camera) -> None:
         model, config, plan = self._model, self._config, self._plan
         anchors, before = model.anchors, len(model.anchors["positions"])
         centres = {part: own(anchors, camera).centres for part, own in model.decoders.items()}
@@ -102,16 +102,18 @@ class _Gardener:
         kept = ~density.transparent(opacities, config.offsets)
         threshold: Tensor | float = config.tau
         if plan.secret:
-            seeds = density.Seeds(centres["secret"], self.pulls["secret"].mean / config.secret_tau)
-            grown = density.grow(anchors, seeds, config)
+            points = density.GrowthPoints(
+                centres["secret"], self.pulls["secret"].mean / config.secret_tau
+            )
+            grown = density.grow(anchors, points, config)
             self._secrets_own = torch.cat([self._secrets_own, grown["positions"]])
             anchors = density.joined(anchors, grown)
         if plan.region_aware and len(self._secrets_own):
             region = self._steps.secret_region(self._secrets_own, 1.5 * config.voxel)
             threshold = self._steps.thresholds(centres["cover"], region, config.tau, config.r_down)
         most = max(0, plan.counts[len(model.counts)] - int(kept.sum())) if plan.counts else None
-        seeds = density.Seeds(centres["cover"], self.pulls["cover"].mean / threshold)
-        anchors = density.joined(anchors, density.grow(anchors, seeds, config, most))
+        points = density.GrowthPoints(centres["cover"], self.pulls["cover"].mean / threshold)
+        anchors = density.joined(anchors, density.grow(anchors, points, config, most))
         optimiser.replace_rows(kept, {name: own[before:] for name, own in anchors.items()})
         model.counts.append(len(model.anchors["positions"]))
         self._start_afresh()

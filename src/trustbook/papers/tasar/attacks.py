@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trustbook.papers.tasar import heads
-from trustbook.papers.tasar.arena import Arena
+from trustbook.papers.tasar.attack_setup import AttackSetup
 from trustbook.papers.tasar.config import Config
 from trustbook.papers.tasar.method import Steps
 
@@ -36,19 +36,19 @@ def perceptual_loss(moved: Tensor, clips: Tensor, parents: Sequence[int]) -> Ten
 
 
 class Attacker:
-    """Someone who has the arena's clips and one surrogate."""
+    """Someone who has the setup's clips and one surrogate."""
 
-    def __init__(self, arena: Arena, surrogate: str, config: Config, steps: Steps) -> None:
-        self._arena, self._surrogate, self._config, self._steps = arena, surrogate, config, steps
-        self.network, self._generator = arena.networks[surrogate], torch.Generator()
+    def __init__(self, setup: AttackSetup, surrogate: str, config: Config, steps: Steps) -> None:
+        self._setup, self._surrogate, self._config, self._steps = setup, surrogate, config, steps
+        self.network, self._generator = setup.networks[surrogate], torch.Generator()
 
     def attack(self, name: str) -> Tensor:
         """The attacked clips."""
-        config, arena = self._config, self._arena
-        self._generator.manual_seed(arena.seed + 3)
+        config, setup = self._config, self._setup
+        self._generator.manual_seed(setup.seed + 3)
         step, mix = config.tasar_step, (1 - config.motion_weight, config.motion_weight)
         attacks: dict[str, Callable[[], Tensor]] = {
-            "random signs": lambda: arena.clips + config.epsilon * arena.signs,
+            "random signs": lambda: setup.clips + config.epsilon * setup.signs,
             "I-FGSM": lambda: self._climb(self.plain, config.plain_step, decay=0),
             STOPPED: lambda: self._climb(self._until_fooled, config.plain_step, decay=0),
             "MI-FGSM": lambda: self._climb(self.plain, config.momentum_step, config.decay),
@@ -56,15 +56,15 @@ class Attacker:
             "softened logits": lambda: self._climb(self.softened, step),
             "unsampled heads": lambda: self._climb(lambda x: self.bayesian(x, spread=0), step),
             BAYESIAN: lambda: self._climb(self.bayesian, step),
-            OURS: lambda: self._climb(self._both(*arena.dynamics), step, 1, mix),
+            OURS: lambda: self._climb(self._both(*setup.dynamics), step, 1, mix),
             "others' dynamics": lambda: self._climb(
-                self._both(*(own.roll(len(own) // 2, dims=0) for own in arena.dynamics)),
+                self._both(*(own.roll(len(own) // 2, dims=0) for own in setup.dynamics)),
                 step,
                 1,
                 mix,
             ),
             "constant dynamics": lambda: self._climb(
-                self._both(torch.ones_like(arena.clips), torch.zeros_like(arena.clips)),
+                self._both(torch.ones_like(setup.clips), torch.zeros_like(setup.clips)),
                 step,
                 1,
                 mix,
@@ -74,21 +74,21 @@ class Attacker:
 
     def gradient_turn(self, gradients: Gradients, distance: float) -> float:
         """The mean angle, in degrees, that the gradient turns over random steps of that size."""
-        arena, found = self._arena, []
-        for clips in (arena.clips, arena.clips + distance * arena.signs):
-            self._generator.manual_seed(arena.seed + 3)  # the same heads at both ends
+        setup, found = self._setup, []
+        for clips in (setup.clips, setup.clips + distance * setup.signs):
+            self._generator.manual_seed(setup.seed + 3)  # the same heads at both ends
             found.append(normalised(gradients(clips)[0]).flatten(1))
         return F.cosine_similarity(found[0], found[1]).clamp(-1, 1).acos().rad2deg().mean().item()
 
     @property
     def posterior(self) -> heads.Posterior:
-        return self._arena.posterior(self._surrogate, self._steps.append)
+        return self._setup.posterior(self._surrogate, self._steps.append)
 
     def plain(self, clips: Tensor) -> list[Tensor]:
-        return [heads.slope(lambda x: F.cross_entropy(self.network(x), self._arena.labels), clips)]
+        return [heads.slope(lambda x: F.cross_entropy(self.network(x), self._setup.labels), clips)]
 
     def softened(self, clips: Tensor) -> list[Tensor]:
-        labels, temperature = self._arena.labels, self._config.temperature
+        labels, temperature = self._setup.labels, self._config.temperature
         return [
             heads.slope(lambda x: F.cross_entropy(self.network(x) / temperature, labels), clips)
         ]
@@ -101,32 +101,32 @@ class Attacker:
         spread = self._config.head_spread if spread is None else spread
         count = self._config.head_samples if spread else 1
         drawn = self.posterior.sample(count, spread, self._generator)
-        return heads.summed_loss(self._steps.append, logits, self._arena.labels, drawn) / len(drawn)
+        return heads.summed_loss(self._steps.append, logits, self._setup.labels, drawn) / len(drawn)
 
     def _both(self, a: Tensor, b: Tensor) -> Gradients:
         def gradients(clips: Tensor) -> list[Tensor]:
             logits = self.network(clips := clips.detach().requires_grad_())
             summed = self._steps.append(logits, self.posterior.first).sum(dim=0)
-            losses = (self.sampled_loss(logits), F.cross_entropy(summed, self._arena.labels))
+            losses = (self.sampled_loss(logits), F.cross_entropy(summed, self._setup.labels))
             bayesian, q = (torch.autograd.grad(own, clips, retain_graph=True)[0] for own in losses)
             return [bayesian, self._steps.motion_gradient(q, a, b)]
 
         return gradients
 
     def _until_fooled(self, clips: Tensor) -> list[Tensor]:
-        still_right = self.network(clips).argmax(dim=1) == self._arena.labels
+        still_right = self.network(clips).argmax(dim=1) == self._setup.labels
         return [self.plain(clips)[0] * still_right.view(-1, 1, 1, 1)]
 
     def _smart(self, clips: Tensor) -> list[Tensor]:
-        arena = self._arena
-        visible = heads.slope(lambda x: perceptual_loss(x, arena.clips, arena.parents), clips)
+        setup = self._setup
+        visible = heads.slope(lambda x: perceptual_loss(x, setup.clips, setup.parents), clips)
         return [*self.plain(clips), -visible]
 
     def _climb(
         self, gradients: Gradients, step: float, decay: float = 1, mix: Sequence[float] = (1,)
     ) -> Tensor:
         """`step` is in units of ε."""
-        moved = clips = self._arena.clips
+        moved = clips = self._setup.clips
         epsilon, totals = self._config.epsilon, clips.new_zeros(len(mix), *clips.shape)
         for _ in range(self._config.iterations):
             totals = decay * totals + torch.stack(list(gradients(moved)))

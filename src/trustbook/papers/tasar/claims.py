@@ -8,7 +8,7 @@ import pandas as pd
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
-from trustbook.papers.tasar.arena import GRAPH, ROBUST
+from trustbook.papers.tasar.attack_setup import GRAPH, ROBUST
 from trustbook.papers.tasar.attacks import BASELINES, BAYESIAN, OURS, STOPPED
 from trustbook.papers.tasar.experiments import DYNAMICS_CONTROLS, HEAD_CONTROLS, WITH_HEADS
 

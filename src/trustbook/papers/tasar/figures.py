@@ -6,15 +6,15 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from trustbook.evidence.pairing import by_arm, select
-from trustbook.papers.tasar.arena import GRAPH, ROBUST, USUAL
+from trustbook.papers.tasar.attack_setup import GRAPH, ROBUST, USUAL
 from trustbook.papers.tasar.attacks import BASELINES, BAYESIAN, OURS, STOPPED
 from trustbook.papers.tasar.claims import black_box, through_graph
-from trustbook.papers.tasar.experiments import CONTESTANTS, WITH_HEADS
+from trustbook.papers.tasar.experiments import COMPARED_ATTACKS, WITH_HEADS
 from trustbook.plotting.series import mean_curve, mean_dots, record
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, plain_ticks, style, themed
 
 STYLES = {
-    **dict.fromkeys(CONTESTANTS, style("control", 2)),
+    **dict.fromkeys(COMPARED_ATTACKS, style("control", 2)),
     **dict.fromkeys((STOPPED, *BASELINES), style("baseline", 1)),
     **dict.fromkeys((OURS, BAYESIAN), style("method")),
 }

@@ -9,20 +9,20 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trustbook.measuring.experiment import Row
-from trustbook.papers.tasar.arena import GRAPH, Arena
+from trustbook.papers.tasar.attack_setup import GRAPH, AttackSetup
 from trustbook.papers.tasar.heads import FLATNESS, REACH, flattening_slope, slope, summed_loss
 from trustbook.papers.tasar.method import Append, MotionGradient
 
 CLIPS, TINY = 2, 1e-7
 
 
-def one_pass(arena: Arena, append: Append, samples: int, spread: float) -> list[Row]:
+def one_pass(setup: AttackSetup, append: Append, samples: int, spread: float) -> list[Row]:
     """Against a pass of the ST-GCN for each head."""
-    network, generator = copy.deepcopy(arena.networks[GRAPH]).cpu().double(), torch.Generator()
-    drawn = arena.posterior(GRAPH, append).sample(samples, spread, generator.manual_seed(0))
+    network, generator = copy.deepcopy(setup.networks[GRAPH]).cpu().double(), torch.Generator()
+    drawn = setup.posterior(GRAPH, append).sample(samples, spread, generator.manual_seed(0))
     clips, labels, drawn = (
-        arena.clips[:CLIPS].cpu().double(),
-        arena.labels[:CLIPS].cpu(),
+        setup.clips[:CLIPS].cpu().double(),
+        setup.labels[:CLIPS].cpu(),
         drawn.cpu().double(),
     )
 
@@ -34,10 +34,10 @@ def one_pass(arena: Arena, append: Append, samples: int, spread: float) -> list[
     return [{"arm": arm, "error": _error(own, looped)} for arm, own in found.items()]
 
 
-def chain_rule(arena: Arena, motion_gradient: MotionGradient) -> list[Row]:
+def chain_rule(setup: AttackSetup, motion_gradient: MotionGradient) -> list[Row]:
     """Against autograd: nudge one frame, and let the autoregression carry that on."""
-    a, b = (own[:CLIPS].cpu().double() for own in arena.dynamics)
-    q = torch.tensor(np.random.default_rng(arena.seed).normal(size=a.shape))
+    a, b = (own[:CLIPS].cpu().double() for own in setup.dynamics)
+    q = torch.tensor(np.random.default_rng(setup.seed).normal(size=a.shape))
 
     def felt(frames: int, nudges: Tensor) -> Tensor:
         total = q.new_zeros(())
@@ -58,10 +58,10 @@ def chain_rule(arena: Arena, motion_gradient: MotionGradient) -> list[Row]:
     return [{"arm": arm, "error": own} for arm, own in errors.items()]
 
 
-def flattening(arena: Arena, append: Append) -> list[Row]:
+def flattening(setup: AttackSetup, append: Append) -> list[Row]:
     """What the second stage adds to the gradient, against differentiating twice."""
-    logits, labels = arena.networks[GRAPH](arena.clips).cpu().double(), arena.labels.cpu()
-    head = arena.posterior(GRAPH, append).first[:1].cpu().double().requires_grad_()
+    logits, labels = setup.networks[GRAPH](setup.clips).cpu().double(), setup.labels.cpu()
+    head = setup.posterior(GRAPH, append).first[:1].cpu().double().requires_grad_()
 
     def loss(heads: Tensor) -> Tensor:
         return F.cross_entropy(append(logits, heads)[0], labels)

@@ -7,7 +7,7 @@ import torch
 from trustbook.data.datasets.generated_motion import generate_motions
 from trustbook.data.datasets.motion_capture import Clips, load_capture
 from trustbook.measuring.experiment import Prepared
-from trustbook.papers.tasar.arena import Arena
+from trustbook.papers.tasar.attack_setup import AttackSetup
 from trustbook.papers.tasar.config import Config
 
 
@@ -15,12 +15,12 @@ from trustbook.papers.tasar.config import Config
 class Inputs(Prepared[Config]):
     clips: Clips
     # Kept so that trying another attack trains no recogniser.
-    _arenas: dict[int, Arena] = field(default_factory=dict)
+    _setups: dict[int, AttackSetup] = field(default_factory=dict)
 
-    def arena(self, seed: int) -> Arena:
-        if seed not in self._arenas:
-            self._arenas[seed] = Arena(self.clips, self.config, seed, self.device)
-        return self._arenas[seed]
+    def setup(self, seed: int) -> AttackSetup:
+        if seed not in self._setups:
+            self._setups[seed] = AttackSetup(self.clips, self.config, seed, self.device)
+        return self._setups[seed]
 
 
 def prepare(config: Config, device: torch.device) -> Inputs:

@@ -9,7 +9,7 @@ from trustbook.data.datasets.motion_capture import Clips
 from trustbook.data.formats.motions import read_clips
 from trustbook.data.formats.reading import Reading
 from trustbook.measuring.own_data import Sizes
-from trustbook.papers.tasar.arena import TEST_SHARE
+from trustbook.papers.tasar.attack_setup import TEST_SHARE
 from trustbook.papers.tasar.config import Config
 from trustbook.papers.tasar.inputs import Inputs
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from trustbook.measuring.experiment import Row
 from trustbook.models.decoders.top_blocks import Encoded, TopBlocks
 from trustbook.models.networks import percent_right
-from trustbook.papers.unlearning_poisons.contest import Attack
+from trustbook.papers.unlearning_poisons.comparison import Attack
 from trustbook.papers.unlearning_poisons.inputs import Inputs
 from trustbook.papers.unlearning_poisons.task import Task
 

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from trustbook.errors import UsageError
 from trustbook.measuring.experiment import Row
 from trustbook.models.networks import mlp, percent_right
+from trustbook.papers.unlearning_poisons.comparison import Attack
 from trustbook.papers.unlearning_poisons.config import Config
-from trustbook.papers.unlearning_poisons.contest import Attack
 from trustbook.papers.unlearning_poisons.gaussian import poison_count
 from trustbook.papers.unlearning_poisons.images import CLASSES, WEIGHT_DECAY, Pictures
 

@@ -7,7 +7,7 @@ from scipy.stats import kstest
 
 from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.unlearning_poisons import backdoor, convex, crafted, method
-from trustbook.papers.unlearning_poisons.contest import Attack, contest
+from trustbook.papers.unlearning_poisons.comparison import Attack, compare_methods
 from trustbook.papers.unlearning_poisons.gaussian import GaussianPoison
 from trustbook.papers.unlearning_poisons.images import Pictures
 from trustbook.papers.unlearning_poisons.inputs import Inputs
@@ -71,7 +71,7 @@ def gaussian(
 ) -> Outcome:
     """The effect is the mean score, in standard errors below zero."""
     poison = GaussianPoison(Pictures.draw(inputs, seed), inputs.config, gaussian_scores)
-    return Outcome(contest(poison.attack, inputs.config, gradient_descent))
+    return Outcome(compare_methods(poison.attack, inputs.config, gradient_descent))
 
 
 def targeted(
@@ -79,7 +79,7 @@ def targeted(
 ) -> Outcome:
     """The effect is the share of targets that get the attacker's label."""
     attack = crafted.targeted(Pictures.draw(inputs, seed), inputs.config)
-    return Outcome(contest(attack, inputs.config, gradient_descent))
+    return Outcome(compare_methods(attack, inputs.config, gradient_descent))
 
 
 def indiscriminate(
@@ -94,14 +94,16 @@ def indiscriminate(
         attack.poisons, clean + noise * (attack.task.x[attack.poisons] - clean).std()
     )
     control = {"arm": "placebo", "best": True, **attack.examine(placebo.trained())}
-    return Outcome([*contest(attack, inputs.config, gradient_descent), control])
+    return Outcome([*compare_methods(attack, inputs.config, gradient_descent), control])
 
 
 def text(
     inputs: Inputs, seed: int, *, gradient_descent: Unlearner = method.gradient_descent
 ) -> Outcome:
     """The effect is the share of negative reviews that the trigger gets called positive."""
-    return Outcome(contest(backdoor.backdoor(inputs, seed), inputs.config, gradient_descent))
+    return Outcome(
+        compare_methods(backdoor.backdoor(inputs, seed), inputs.config, gradient_descent)
+    )
 
 
 def shifts(inputs: Inputs, seed: int) -> Outcome:

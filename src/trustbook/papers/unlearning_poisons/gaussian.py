@@ -9,8 +9,8 @@ from scipy.stats import norm
 from torch import Tensor, nn
 
 from trustbook.measuring.experiment import Row
+from trustbook.papers.unlearning_poisons.comparison import Attack
 from trustbook.papers.unlearning_poisons.config import Config
-from trustbook.papers.unlearning_poisons.contest import Attack
 from trustbook.papers.unlearning_poisons.images import Pictures
 from trustbook.papers.unlearning_poisons.method import GaussianScores
 

@@ -21,7 +21,7 @@ USUAL = (GRAPH, "Transformer", "GRU", "CNN", "MLP")
 TEST_SHARE = 0.3
 
 
-class Arena:
+class AttackSetup:
     """Attributes:
     clips: The test clips that most networks get right, slowest first, with the hips at the origin.
     """

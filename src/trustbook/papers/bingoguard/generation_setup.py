@@ -25,7 +25,7 @@ class Candidates:
     vectors: NDArray
 
 
-class Workshop:
+class GenerationSetup:
     """A third of the reviews supply examples, a third train the judge, and a third test."""
 
     def __init__(self, reviews: Corpus, generators: Generators, config: Config, seed: int) -> None:

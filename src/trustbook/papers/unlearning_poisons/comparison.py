@@ -26,7 +26,7 @@ class Attack:
     tolerance: float | None  # the accuracy points that unlearning may cost, unless it is the aim
 
 
-def contest(attack: Attack, config: Config, descent: Unlearner) -> list[Row]:
+def compare_methods(attack: Attack, config: Config, descent: Unlearner) -> list[Row]:
     """Every try of every method, with its `best` marked, and three models that unlearn nothing."""
     task, poisons = attack.task, attack.poisons
     poisoned = task.trained()
