@@ -119,7 +119,8 @@ CLAIMS = (
     ),
     _ahead(
         "contrastive",
-        "QPM's features are more clearly on or off than a dense model's, or than random ones.",
+        "QPM's features are more clearly on or off than both a dense model's and randomly "
+        "selected ones.",
         "contrastiveness",
         ["dense", "random selection"],
         control="the dense model; and random features that are tuned alike",
