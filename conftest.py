@@ -1,16 +1,57 @@
-"""Under pytest, a notebook runs small and fails when it differs from its published result."""
+"""Which tests run, on which worker, and how a notebook behaves under pytest."""
 
 import os
 from pathlib import Path
 
+import pytest
+
+from trustbook.errors import UsageError
+from trustbook.notebook.chapter import Chapter
+from trustbook.papers import chapters, find_chapter
+
+# A notebook runs small, and fails when it differs from its published result.
 os.environ["TRUSTBOOK_STRICT"] = "1"
 os.environ.setdefault("TRUSTBOOK_PROFILE", "smoke")
 
 # A chapter joins the notebook tests when it joins the book.
-_root = Path(__file__).parent
-_contents = (_root / "_toc.yml").read_text(encoding="utf-8")
-collect_ignore = [
-    str(notebook)
-    for notebook in (_root / "notebooks").glob("*.ipynb")
-    if f"notebooks/{notebook.stem}" not in _contents
-]
+collect_ignore = [str(chapter.notebook) for chapter in chapters() if not chapter.in_book]
+
+# A test that takes one of these runs a chapter, a command, a kernel or the book's build.
+_SLOW_FIXTURES = {"open_notebook", "trustbook", "toy", "site"}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--quick", action="store_true", help="leave out the slow tests")
+    parser.addoption("--chapter", action="append", default=[], help="only what concerns it")
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    try:
+        chosen = [find_chapter(name) for name in config.getoption("chapter")]
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from None
+    items[:] = [
+        item
+        for item in items
+        if not (config.getoption("quick") and _is_slow(item))
+        and (not chosen or any(_concerns(item, chapter) for chapter in chosen))
+    ]
+    for item in items:
+        # A notebook's cells share a kernel, and a file's tests share their slow fixtures.
+        if not item.get_closest_marker("any_worker"):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
+def _is_slow(item: pytest.Item) -> bool:
+    slow = item.path.suffix == ".ipynb" or item.get_closest_marker("slow")
+    return bool(slow or _SLOW_FIXTURES.intersection(getattr(item, "fixturenames", ())))
+
+
+def _concerns(item: pytest.Item, chapter: Chapter) -> bool:
+    """Its notebook, its case of a test of all chapters, and the tests of what uses its code."""
+    if chapter.name in item.nodeid or item.path.parent.name == chapter.folder.name:
+        return True
+    public = item.path.parent.name == "api"
+    user: Path = chapter.folder.parents[1] / "api" / "__init__.py" if public else item.path
+    return user.suffix == ".py" and f"{chapter.package}." in user.read_text(encoding="utf-8")

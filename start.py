@@ -2,6 +2,8 @@
 
 python start.py            rerun chapter 01, build the book, print where to open it
 python start.py test       lint, type-check, unit tests, notebooks at `smoke`, book build
+    test --quick           lint, types and the fast tests
+    test CHAPTER...        lint, types and all that concerns those chapters
 python start.py lab        open the notebooks in JupyterLab
 python start.py COMMAND    any trustbook command, such as `run 2 --profile smoke`
 """
@@ -18,14 +20,19 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 FIRST_RUN = [["trustbook", "run", "01"], ["trustbook", "build"]]
-TEST = [
-    ["ruff", "check", "."],
-    ["ruff", "format", "--check", "."],
-    ["mypy"],
-    ["mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32"],
-    ["pytest", "--nbval-lax", "--nbval-current-env", "--quiet", "tests", "notebooks"],
-    ["trustbook", "build"],
-]
+STATIC = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]]
+WINDOWS_TYPES = ["mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32"]
+PYTEST = ["pytest", "--nbval-lax", "--nbval-current-env", "--quiet", "tests", "notebooks"]
+PYTEST += ["--numprocesses=2", "--dist=loadgroup"]
+
+
+def test_steps(options: list[str]) -> list[list[str]]:
+    if unknown := [own for own in options if own.startswith("-") and own != "--quick"]:
+        sys.exit(f"test takes --quick and chapters, and not {unknown[0]}.")
+    chosen = [own if own == "--quick" else f"--chapter={own}" for own in options]
+    if chosen:
+        return [*STATIC, [*PYTEST, *chosen]]
+    return [*STATIC, WINDOWS_TYPES, PYTEST, ["trustbook", "build"]]
 
 
 def call(arguments: list[str], cwd: Path = ROOT) -> None:
@@ -64,8 +71,10 @@ def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"The book needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
     set_up()
-    if not arguments or arguments == ["test"]:
-        for step in TEST if arguments else FIRST_RUN:
+    if not arguments or arguments[0] == "test":
+        if arguments:  # each of pytest's two workers has one core
+            os.environ.update({f"{own}_NUM_THREADS": "1" for own in ("OMP", "MKL", "OPENBLAS")})
+        for step in test_steps(arguments[1:]) if arguments else FIRST_RUN:
             print(f"\n> {' '.join(step)}", flush=True)
             call(step)
     elif arguments[0] == "lab":

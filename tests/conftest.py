@@ -78,6 +78,10 @@ class OpenNotebook:
         outcome.raise_error()
         return "\n".join([shown.stdout, *(o.data.get("text/markdown", "") for o in shown.outputs)])
 
+    def run_to_the_end(self):
+        code = [cell.source for cell in self.cells if cell.cell_type == "code"]
+        return "\n".join(map(self.run, code[code.index(self.containing("Run(CHAPTER")) + 1 :]))
+
     def run_method(self, old="", new=""):
         assert old in self.tagged("method")
         self.run(self.tagged("method").replace(old, new))

@@ -1,20 +1,22 @@
 import ast
 import re
-import shutil
+
+import pytest
 
 from trustbook.locations import PACKAGE
-from trustbook.measuring.fingerprint import fingerprint
-from trustbook.notebook.chapter import _MODULES_THAT_CHANGE_NO_RESULT
+from trustbook.measuring.fingerprint import Code
+from trustbook.papers import chapters
 
 LAYERS = [
     {"cli", "__main__"},
     {"sweeps", "api", "course"},
     {"running", "site"},
     {"papers"},
-    {"alignment"},
     {"notebook"},
-    {"plotting", "models", "data"},
-    {"evidence"},
+    {"plotting", "evidence"},
+    {"measuring"},
+    {"models"},
+    {"data"},
     {"errors", "files", "locations", "__init__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
@@ -46,15 +48,10 @@ def test_text_files_name_their_encoding_since_windows_would_not_choose_utf8():
     assert offences == []
 
 
-def test_rewording_what_notebooks_display_stales_no_chapter(tmp_path):
-    root = shutil.copytree(
-        PACKAGE, tmp_path / PACKAGE.name, ignore=shutil.ignore_patterns("*.json")
-    )
-    modules = [
-        f"trustbook.papers.{path.parent.name}.{path.stem}"
-        for path in PACKAGE.glob("papers/*/*.py")
-        if path.stem not in _MODULES_THAT_CHANGE_NO_RESULT
-    ]
-    for name in ("notebook/prose.py", "notebook/tables.py", "evidence/wording.py"):
-        (root / name).write_text("reworded = True", encoding="utf-8")
-    assert fingerprint(modules, root=root) == fingerprint(modules)
+@pytest.mark.parametrize("chapter", chapters(), ids=lambda chapter: chapter.name)
+def test_nothing_that_measures_imports_what_judges_or_shows(chapter):
+    starts = [f"{chapter.package}.{own}" for own in ("experiments", "inputs", "own_data")]
+    imported = set(Code().imported_by([*starts, "trustbook.measuring.measurer"]))
+    assert f"{chapter.package}.method" in imported
+    judging = re.compile(r"\.(evidence|plotting|notebook|claims|figures|exercises)\b")
+    assert set(filter(judging.search, imported)) == set()

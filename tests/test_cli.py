@@ -55,6 +55,12 @@ def test_help_and_list_import_nothing_heavy(trustbook, arguments):
         ("sweep 2 --out o --grid lr=1 --jobs 2 --scheduler x", "--jobs is for local"),
         ("verify 2 --profile huge", "Choose from: smoke, book, full"),
         ("refresh 2 --profile huge", "Choose from: smoke, book, full"),
+        ("refresh 2 --force --same-as HEAD", "Give one"),
+        ("render", "either --all or"),
+        ("run 2 -p results=published -p lr=0.5", "lr is 0.5 here, and 0.01 in the record"),
+        ("run 2 -p results=nowhere.json", "Bad value 'nowhere.json' for results"),
+        ("sweep 2 --out o --grid lr=1 -p results=published", "cannot be given results"),
+        ("compare nowhere.json", "Cannot read nowhere.json"),
     ],
 )
 def test_bad_usage_is_refused_before_any_work(trustbook, tmp_path, arguments, message):
@@ -71,6 +77,10 @@ def test_the_wheel_runs_a_chapter_outside_any_checkout(trustbook, tmp_path, secr
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site-packages")
         assert not secrets_in(b"".join(map(wheel.read, wheel.namelist())).decode())
+    assert next(tmp_path.glob("*.whl")).stat().st_size < 8e6
+    notebooks = [json.loads(own.read_bytes()) for own in tmp_path.rglob("_notebooks/*.ipynb")]
+    assert len(notebooks) == len(chapters())
+    assert not any(cell.get("outputs") for own in notebooks for cell in own["cells"])
     installed = {"cwd": tmp_path, "PYTHONPATH": str(tmp_path / "site-packages")}
 
     listed = json.loads(trustbook("list", "--json", **installed).stdout)
@@ -86,4 +96,27 @@ def test_the_wheel_runs_a_chapter_outside_any_checkout(trustbook, tmp_path, secr
     assert "agree with the published" in (tmp_path / "out/02-syre/notebook.ipynb").read_text(
         "utf-8"
     )
+    stored = trustbook("run", "2", "--profile", "book", "-p", "results=published", **installed)
+    assert stored.returncode == 0, stored.stderr
     assert "Build in a checkout" in trustbook("build", **installed).stderr
+
+
+def test_compare_shows_what_differs_and_both_verdicts(trustbook, tmp_path):
+    def compared(*files):
+        done = trustbook("compare", *files, cwd=tmp_path, COLUMNS="200")
+        return done, [re.split(r" *[│|] *", line)[1:-1] for line in done.stdout.splitlines()]
+
+    chapter = find_chapter("2")
+    mine = chapter.published("book")
+    mine.parameters["lr"], mine.environment["libraries"]["torch"] = 0.5, "[red]9"
+    claim = next(own for own in mine.claims if own.id == "escapes-collapse")
+    claim.verdict, claim.estimate, claim.interval = "fails", 2, (1, 3)
+    mine.save(tmp_path / "mine" / "result.json")
+    done, rows = compared("mine")
+    assert done.returncode == 0 and "the published book result" in done.stdout
+    assert ["lr", "0.5", "0.01"] in rows and not any("width" in row for row in rows)
+    assert ["libraries: torch", "[red]9"] in [row[:2] for row in rows]
+    assert rows[rows.index(["escapes-collapse", "fails", "holds"]) + 1][1] == "+2.0 [+1.0, +3.0]"
+    assert f"{len(mine.claims) - 1} of the {len(mine.claims)} claims" in done.stdout
+    assert "are the same" in compared("mine", "mine/result.json")[0].stdout
+    assert compared("mine", find_chapter("3").published_file("book"))[0].returncode == 2

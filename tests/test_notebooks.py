@@ -9,7 +9,6 @@ import pytest
 from trustbook import locations
 from trustbook.papers import chapters
 
-CONTENTS = (locations.checkout() / "_toc.yml").read_text(encoding="utf-8")
 MACHINE_PATH = re.compile(
     r"(?<![\w.:/-])/(home|Users|root|tmp|var|work|opt|usr|mnt|content)/|\b[A-Z]:\\\\|site-packages"
 )
@@ -48,7 +47,7 @@ def test_each_fault_is_noticed():
     assert faults(new.new_notebook(metadata={"widgets": {}})) == {"widget"}
 
 
-@pytest.fixture(params=[c for c in chapters() if c.name in CONTENTS], ids=lambda c: c.name)
+@pytest.fixture(params=[c for c in chapters() if c.in_book], ids=lambda c: c.name)
 def chapter(request):
     return request.param
 
@@ -102,31 +101,14 @@ def test_every_figure_has_alt_text_and_published_numbers(chapter, notebook):
     assert all(figures.values())
 
 
-def test_the_experiments_to_run_side_by_side_exist(chapter, notebook):
+def test_the_experiments_with_parallel_seeds_exist(chapter, notebook):
     code = "".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    assert set(chapter.side_by_side) <= set(re.findall(r"experiments\.(\w+)", code))
+    assert set(chapter.parallel_seeds) <= set(re.findall(r"experiments\.(\w+)", code))
 
 
-def test_its_published_results_are_the_default_runs(chapter):
-    for profile in ("smoke", "book"):
-        result = chapter.published(profile)
-        assert result.parameters == chapter.config.resolve(profile=profile, device="cpu").parameters
-        assert (result.edited, result.reused_seeds) == ([], 0)
-    tested = [claim.kind for claim in result.claims if claim.verdict != "untested"]
-    assert tested.count("exact") >= 1 and tested.count("empirical") >= 2
-
-
-def test_a_replication_differs_from_the_book_run_only_in_its_seeds(chapter):
-    first, second = chapter.published("book"), chapter.published("replication")
-    if second is None or second.fingerprint != first.fingerprint:
-        pytest.skip("no replication of this code is published")
-    assert second.parameters == first.parameters | {"seed": 1000}
-    assert (second.edited, second.reused_seeds) == ([], 0)
-    assert second.rows != first.rows
-
-
+@pytest.mark.any_worker
 def test_every_exercise_has_a_hint_and_a_solution_that_works(chapter, open_notebook):
-    opened = open_notebook(chapter.name)
+    opened = open_notebook(chapter.name, results="published")
     opened.run_method()
     cells, checked = opened.cells, 0
     solved = [i for i, cell in enumerate(cells) if "<summary>Solution" in cell.source]

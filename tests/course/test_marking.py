@@ -1,6 +1,8 @@
 """From a folder of work to Canvas's file: whose work is whose, marks by hand, and regrading."""
 
+import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 from nbformat import v4
@@ -198,3 +200,11 @@ def test_a_bad_roster_is_refused(tmp_path, text, message):
     (tmp_path / "roster.csv").write_text(text, encoding="utf-8")
     with pytest.raises(UsageError, match=message):
         read_roster(tmp_path / "roster.csv")
+
+
+def test_a_folder_of_marks_from_version_0_1_0_opens_whole(course):
+    released = Path(__file__).parents[1] / "released" / "marks"
+    shutil.copytree(released, course.out)
+    assert course.grade()[ASA]["total"] == "33"
+    for name in ("marks.csv", "overrides.csv", "canvas.csv"):
+        assert (course.out / name).read_bytes() == (released / name).read_bytes()

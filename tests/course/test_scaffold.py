@@ -26,7 +26,12 @@ def test_a_new_chapter_passes_the_books_own_checks_at_once(trustbook, tmp_path):
 
     own = [f"tests/papers/{slug.replace('-', '_')}", f"notebooks/{name}.ipynb"]
     source = f"src/trustbook/papers/{slug.replace('-', '_')}"
-    shared = ["tests/test_notebooks.py", "tests/devices", "tests/notebook/test_memory.py"]
+    shared = [
+        "tests/test_notebooks.py",
+        "tests/test_records.py",
+        "tests/devices",
+        "tests/measuring/test_memory.py",
+    ]
     for command in (
         ["ruff", "check", source, *own],
         ["ruff", "format", "--check", source, *own],

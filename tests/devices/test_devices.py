@@ -38,6 +38,7 @@ def test_it_allows_what_a_real_one_does(pretend_gpu):
     assert gpu.faults == set()
 
 
+@pytest.mark.any_worker
 @pytest.mark.parametrize("name", [chapter.name for chapter in chapters()])
 def test_a_chapter_keeps_a_gpus_rules(pretend_gpu, open_notebook, monkeypatch, name):
     """MPS refuses all that CUDA does, and float64."""

@@ -4,8 +4,8 @@ import pytest
 from trustbook.evidence.comparison import (
     Series,
     figure_differences,
-    verdict_differences,
     widen_for_drift,
+    with_earlier_drift,
 )
 
 VALUES = np.array([0.0, 40.0, 80.0])
@@ -61,23 +61,12 @@ def test_anything_missing_or_extra_is_a_difference(drawn, make_result, figures, 
     assert message in difference
 
 
-@pytest.mark.parametrize(
-    ("verdict", "estimate", "interval", "differs"),
-    [
-        ("holds", 9, (8, 10), False),
-        ("inconclusive", 1.4, (0.9, 1.9), False),
-        ("inconclusive", 1.0, (0.3, 1.7), True),
-        ("inconclusive", 1.5, None, True),
-        ("untested", None, None, True),
-        ("fails", 0.5, (0.1, 0.9), True),
-    ],
-)
-def test_only_a_borderline_verdict_may_move(make_result, verdict, estimate, interval, differs):
-    def judged(verdict, estimate, interval):
-        text = {"id": "c", "statement": "", "control": "", "unit": "seed", "origin": "ours"}
-        measured = {"verdict": verdict, "estimate": estimate, "interval": interval}
-        return make_result(claims=[{"kind": "empirical", "threshold": 1, **text, **measured}])
+def test_at_smoke_a_renamed_series_keeps_its_drift_and_a_changed_one_does_not(make_result):
+    def result(name, values, allowed, profile="smoke"):
+        numbers = {"figures": {"f": {name: values}}, "tolerances": {"f": {name: allowed}}}
+        return make_result(profile=profile, **numbers)
 
-    published = judged("holds", 1.5, (1.1, 1.9))
-    assert bool(verdict_differences(judged(verdict, estimate, interval), published)) == differs
-    assert verdict_differences(make_result(), published)
+    earlier = result("old", [1, 2], [5, 5])
+    assert with_earlier_drift(result("new", [1, 2], [1, 1]), earlier) == {"f": {"new": [5, 5]}}
+    for drawn in (result("old", [1, 3], [1, 1]), result("old", [1, 2], [1, 1], "book")):
+        assert with_earlier_drift(drawn, earlier) == {"f": {"old": [1, 1]}}

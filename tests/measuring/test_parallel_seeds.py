@@ -12,9 +12,9 @@ import pytest
 import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from trustbook.measuring import parallel_seeds as side_by_side
+from trustbook.measuring import parallel_seeds
 from trustbook.measuring.experiment import Outcome
-from trustbook.measuring.parallel_seeds import SideBySide
+from trustbook.measuring.parallel_seeds import ParallelSeeds
 from trustbook.measuring.seeds import run_seeds
 
 pytestmark = pytest.mark.skipif(
@@ -40,7 +40,7 @@ def train(prepared, seed, *, scale=1):
 
 
 def measured(experiment, seeds, **method):
-    return run_seeds(SideBySide(experiment, seeds), None, seeds, method)
+    return run_seeds(ParallelSeeds(experiment, seeds), None, seeds, method)
 
 
 @pytest.mark.parametrize(("threads", "here"), [(2, [3, 5, 7]), (3, [3, 6])])
@@ -57,7 +57,7 @@ def test_the_rows_are_those_of_one_thread_in_order(threads, here):
 
 @pytest.mark.parametrize(("done", "here"), [(0, [0, 2]), (1, [1, 3]), (2, [2]), (4, [4])])
 def test_a_last_seed_joins_the_round_before_and_keeps_to_one_thread(done, here):
-    experiment = SideBySide(train, range(5), range(done))
+    experiment = ParallelSeeds(train, range(5), range(done))
     rows = {seed: experiment(None, seed).rows[0] for seed in range(done, 5)}
     assert {row["threads"] for row in rows.values()} == {1}
     assert [seed for seed, row in rows.items() if row["process"] == os.getpid()] == here
@@ -66,9 +66,9 @@ def test_a_last_seed_joins_the_round_before_and_keeps_to_one_thread(done, here):
 def test_a_copy_is_charged_for_the_100_mb_that_it_makes_and_not_the_800_that_it_shares():
     program = (  # in a new process, whose heap holds nothing of other tests
         "import torch\n"
-        "from trustbook.measuring.parallel_seeds import SideBySide\n"
+        "from trustbook.measuring.parallel_seeds import ParallelSeeds\n"
         "torch.set_num_threads(2)\n"
-        "both = SideBySide(lambda shared, seed: torch.ones(25 * 10**6).sum().item(), [0, 1])\n"
+        "both = ParallelSeeds(lambda shared, seed: torch.ones(25 * 10**6).sum().item(), [0, 1])\n"
         "both(torch.ones(2 * 10**8), 0)\n"
         "print(both.extra_memory_mb)"
     )
@@ -90,14 +90,14 @@ def test_only_pending_seeds_are_run_and_their_memory_is_counted(tmp_path):
         torch.ones(10**7)  # 40 MB of its own
         return train(prepared, seed)
 
-    experiment = SideBySide(leave_a_mark, range(4), done=[1, 3])
+    experiment = ParallelSeeds(leave_a_mark, range(4), done=[1, 3])
     assert [experiment(None, seed).exhibits["seed"] for seed in (0, 2)] == [0, 2]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["0", "2"]
     assert experiment.extra_memory_mb > 10
 
 
 def test_an_error_in_a_copy_is_raised_here_after_the_earlier_seed_is_returned():
-    experiment = SideBySide(lambda prepared, seed: Outcome([{"x": 1 / (1 - seed)}]), [0, 1])
+    experiment = ParallelSeeds(lambda prepared, seed: Outcome([{"x": 1 / (1 - seed)}]), [0, 1])
     assert experiment(None, 0).rows == [{"x": 1}]
     with pytest.raises(ZeroDivisionError):
         experiment(None, 1)
@@ -124,10 +124,10 @@ def test_an_interrupt_stops_the_copies():
 def test_a_copy_dies_with_a_killed_run():
     program = (
         "import os, time, torch\n"
-        "from trustbook.measuring.parallel_seeds import SideBySide\n"
+        "from trustbook.measuring.parallel_seeds import ParallelSeeds\n"
         "torch.set_num_threads(2)\n"
         "def wait(_, seed): seed and print(os.getpid(), flush=True); time.sleep(600)\n"
-        "SideBySide(wait, [0, 1])(None, 0)"
+        "ParallelSeeds(wait, [0, 1])(None, 0)"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as run:
         assert psutil.Process(int(run.stdout.readline())).ppid() == run.pid
@@ -145,11 +145,11 @@ def test_a_copy_dies_with_a_killed_run():
         ("cpu", "book", 8, False),
     ],
 )
-def test_where_seeds_run_side_by_side(monkeypatch, device, profile, threads, expected):
+def test_where_seeds_run_in_parallel(monkeypatch, device, profile, threads, expected):
     prepared = SimpleNamespace(device=torch.device(device), config=SimpleNamespace(profile=profile))
     with monkeypatch.context() as patch:
         patch.setattr(torch, "get_num_threads", lambda: threads)
-        assert side_by_side.suits(prepared) == expected
+        assert parallel_seeds.suits(prepared) == expected
 
 
 def test_a_resumed_chapter_has_the_rows_of_an_uninterrupted_one(open_notebook, tmp_path):
@@ -159,7 +159,7 @@ def test_a_resumed_chapter_has_the_rows_of_an_uninterrupted_one(open_notebook, t
         return notebook.names["rows"], shown, notebook.names["run"].result().peak_memory_mb
 
     whole, _, memory = rows(n_seeds=3)
-    assert memory > side_by_side.peak_memory_mb() + 10
+    assert memory > parallel_seeds.peak_memory_mb() + 10
     rows(n_seeds=2, resume_dir=str(tmp_path))
     resumed, shown, _ = rows(n_seeds=3, resume_dir=str(tmp_path))
     assert "Reused 2 of 3" in shown and resumed.equals(whole)

@@ -1,6 +1,6 @@
 import pytest
 
-from trustbook.notebook.checking import PublishedMismatch, check_against
+from trustbook.notebook.checking import PublishedMismatch, _problem, check_against
 from trustbook.papers import find_chapter
 
 
@@ -52,3 +52,28 @@ def test_having_nothing_to_compare_with_is_a_failure(make_result):
         check_against(make_result(), None)
     with pytest.raises(PublishedMismatch, match="holds no figures"):
         check_against(make_result(), make_result())
+
+
+@pytest.mark.parametrize(
+    ("verdict", "estimate", "interval", "differs"),
+    [
+        ("holds", 9, (8, 10), False),
+        ("inconclusive", 1.4, (0.9, 1.9), False),
+        ("inconclusive", 0.6, (-0.1, 1.3), True),
+        ("inconclusive", 1.5, None, True),
+        ("untested", None, None, True),
+        ("fails", 0.5, (0.1, 0.9), True),
+    ],
+)
+def test_only_a_borderline_verdict_may_move(make_result, verdict, estimate, interval, differs):
+    drawn = {"figures": {"f": {}}, "tolerances": {"f": {}}}
+
+    def judged(verdict, estimate, interval):
+        text = {"id": "c", "statement": "", "control": "", "unit": "seed", "origin": "ours"}
+        measured = {"verdict": verdict, "estimate": estimate, "interval": interval}
+        claim = {"kind": "empirical", "threshold": 1, **text, **measured}
+        return make_result(claims=[claim], **drawn, rows={"e": []} if estimate else {})
+
+    published = judged("holds", 1.5, (1.1, 1.9))
+    assert bool(_problem(judged(verdict, estimate, interval), published)) == differs
+    assert _problem(make_result(**drawn), published)

@@ -1,6 +1,6 @@
 import pytest
 
-from trustbook.notebook.tables import cost_text
+from trustbook.notebook.notices import cost_text
 from trustbook.papers.adaptive_contrastive import CHAPTER
 
 

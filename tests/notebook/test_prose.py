@@ -22,6 +22,8 @@ def test_wording_follows_the_interval():
     samples = ([5, 6, 7], [-5, -6, -7], [9, -1, 4], [5], [5, np.nan])
     assert [direction(x, *words) for x in samples] == ["up", "down", *["unclear"] * 3]
     assert gap([5, 6, 7]) == "+6.0 points (95% interval +3.5 to +8.5)"
+    assert gap([-1, -2, -3], digits=0) == "−2.0 points (95% interval −4.5 to +0.5)"
+    assert gap([-2.494 - 1, -2.494, -2.494 + 1]).endswith("−4.98 to −0.01)")
     assert gap([-5]) == "−5.0 points (one value gives no interval)"
 
 

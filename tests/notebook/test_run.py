@@ -1,14 +1,17 @@
 """What a reader does by hand, tried on chapter 02's quickest experiment."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from trustbook.data.record import DataRecord
 from trustbook.errors import UsageError
 from trustbook.evidence.result import Result
-from trustbook.notebook import run as run_module
+from trustbook.measuring import measurer
+from trustbook.measuring.fingerprint import Code
 from trustbook.notebook.checking import PublishedMismatch
+from trustbook.papers.syre import CHAPTER
 
 TRAPS = "traps = run.experiment(experiments.traps, syre=syre)"
 EDIT = ("gamma * (d", "2 * gamma * (d")
@@ -68,22 +71,33 @@ def test_more_seeds_reuse_the_finished_ones(notebook, open_notebook, tmp_path):
     assert "Reused 2 of 3" in later.run(TRAPS)
 
 
-@pytest.mark.parametrize("change", ["parameter", "data", "code", "code since import", "damage"])
+@pytest.mark.parametrize("change", ["parameter", "data", "code", "damage"])
 def test_seeds_are_not_reused_after_a_change(notebook, monkeypatch, tmp_path, change):
     notebook.run(TRAPS)
-    run = notebook.names["run"]
+    run = notebook.names["run"]._experiments.measurer
     if change == "parameter":
-        run.prepared = replace(run.prepared, config=run.config.model_copy(update={"lr": 1}))
+        run.prepared = replace(
+            run.prepared, config=run.prepared.config.model_copy(update={"lr": 1})
+        )
     elif change == "data":
         run.prepared = replace(run.prepared, data=(DataRecord(name="mnist", sha256="other"),))
     elif change == "damage":
         for file in tmp_path.rglob("*.npz"):
             file.write_bytes(file.read_bytes()[:100])
     else:
-        monkeypatch.setattr(run_module, "fingerprint", lambda modules: "edited")
-        if change == "code":
-            monkeypatch.setitem(run_module._code_at_import, "02-syre", "edited")
+        monkeypatch.setattr(run, "code_of", lambda experiment: "edited")
     assert "Reused" not in notebook.run(TRAPS)
+
+
+def test_seeds_are_filed_under_the_code_that_ran_and_not_the_code_now_on_disk(
+    notebook, monkeypatch
+):
+    ran = CHAPTER.code_of("traps", Code()).digest
+    real = Path.read_text
+    monkeypatch.setattr(Path, "read_text", lambda *a, **k: real(*a, **k).replace("0.05", "0.06"))
+    notebook.run(TRAPS)
+    assert CHAPTER.code_of("traps", Code()).digest != ran
+    assert notebook.names["run"].result().experiments["traps"].code == ran
 
 
 def test_a_variant_gets_a_paired_verdict_beside_the_original(notebook, tmp_path):
@@ -107,8 +121,8 @@ def test_a_variant_gets_a_paired_verdict_beside_the_original(notebook, tmp_path)
 @pytest.mark.parametrize(("body", "runs"), [("", 0), ("theta = 2 * theta; ", 1)])
 def test_a_variant_left_as_given_runs_nothing(notebook, monkeypatch, body, runs):
     notebook.run(TRAPS)
-    started, real = [], run_module.run_seeds
-    monkeypatch.setattr(run_module, "run_seeds", lambda *given: started.append(1) or real(*given))
+    started, real = [], measurer.run_seeds
+    monkeypatch.setattr(measurer, "run_seeds", lambda *given: started.append(1) or real(*given))
     notebook.run(f"def mine(theta, theta0, gamma, d): {body}raise NotImplementedError")
     variant = "run.variant('mine', experiments.traps, syre=mine, metric='value', threshold=1)"
     assert "Not attempted yet" in notebook.run(variant)

@@ -28,6 +28,7 @@ KINDS = {
 CASES = [(own, name) for own in chapters() for name in KINDS.get(own.number, ())]
 
 
+@pytest.mark.any_worker
 @pytest.mark.parametrize(("chapter", "name"), CASES, ids=lambda own: getattr(own, "name", own))
 def test_the_notebook_runs_and_draws_every_figure(open_notebook, sample, chapter, name):
     notebook = open_notebook(chapter.name, data=str(sample(name)), n_seeds=1)

@@ -1,6 +1,7 @@
 """From `data=PATH` to a run's parameters and inputs."""
 
 import json
+import os
 import re
 import shutil
 
@@ -11,19 +12,23 @@ import torch
 from trustbook import locations
 from trustbook.errors import UsageError
 from trustbook.measuring import own_data
-from trustbook.measuring.own_data import settle
+from trustbook.measuring.resolving import resolve_parameters
 from trustbook.papers import chapters, find_chapter
 from trustbook.papers.exoc.experiments import law
 from trustbook.sweeps.grid import points_of
 
 
-def settled(number, path, **given):
-    return settle(find_chapter(str(number)), {"data": str(path), "profile": "book", **given})
+def resolved(number, path, **given):
+    given = {"data": str(path), "profile": "book", **given}
+    found = resolve_parameters(find_chapter(str(number)), given)
+    return found.config, found.own_data
 
 
 def prepared(number, path, **given):
-    config, own = settled(number, path, **{"profile": "smoke", **given})
-    return own.module.prepare(config, torch.device("cpu"), own.reading)
+    config, own = resolved(number, path, **{"profile": "smoke", **given})
+    return own_data.adapter(find_chapter(str(number))).prepare(
+        config, torch.device("cpu"), own.reading
+    )
 
 
 def test_every_chapter_of_the_book_reads_something():
@@ -31,28 +36,28 @@ def test_every_chapter_of_the_book_reads_something():
 
 
 def test_sizes_shrink_to_the_data_but_a_readers_own_never_do(sample):
-    config, own = settled(4, sample("pairs.jsonl"), max_tokens=32)
+    config, own = resolved(4, sample("pairs.jsonl"), max_tokens=32)
     assert (config.train_pairs, config.test_pairs) == (36, 7)
     assert "train_pairs=36, test_pairs=7" in own.lines[-1]
-    config, _ = settled(4, sample("pairs.jsonl"), train_pairs="40", max_tokens=32)
+    config, _ = resolved(4, sample("pairs.jsonl"), train_pairs="40", max_tokens=32)
     assert (config.train_pairs, config.test_pairs) == (40, 4)
     with pytest.raises(UsageError, match=r"train_pairs \+ test_pairs can be at most 44"):
-        settled(4, sample("pairs.jsonl"), train_pairs=44, max_tokens=32)
+        resolved(4, sample("pairs.jsonl"), train_pairs=44, max_tokens=32)
 
 
 def test_long_answers_raise_max_tokens_and_those_left_out_are_counted(tmp_path):
     answers = [" ".join(["good"] * (29 if i else 600)) for i in range(20)]
     rows = [{"prompt": f"{i}:", "chosen": own, "rejected": "bad"} for i, own in enumerate(answers)]
     (path := tmp_path / "long.json").write_text(json.dumps(rows))
-    config, own = settled(5, path)
+    config, own = resolved(5, path)
     assert config.max_tokens == 30
     assert any(line.startswith("Left out: 1 of the pairs") for line in own.lines)
     with pytest.raises(UsageError, match=r"at least 12 pairs\. Left out: 20 .*max_tokens=8"):
-        settled(5, path, max_tokens=8)
+        resolved(5, path, max_tokens=8)
 
 
 def test_checkpoints_follow_the_number_of_facts(sample):
-    config, _ = settled(8, sample("facts.json"))
+    config, _ = resolved(8, sample("facts.json"))
     assert (config.batch, config.checkpoints, config.short_edits) == (3, (3, 6), 3)
 
 
@@ -79,7 +84,7 @@ def test_related_classes_are_read_and_checked(sample, tmp_path):
     assert prepared(16, folder).photographs.related == {(2, 0): 1}
     (folder / "related.csv").write_text("first,second\nchiffre 2,heron")
     with pytest.raises(UsageError, match="row 2: 'second' is not the name"):
-        settled(16, folder)
+        resolved(16, folder)
 
 
 def test_a_sweep_runs_a_point_again_when_the_file_has_changed(tmp_path, monkeypatch):
@@ -137,3 +142,26 @@ def test_a_run_reports_the_file_as_text_and_records_it(trustbook, sample, tmp_pa
     notebook = (folder / "notebook.ipynb").read_text("utf-8")
     assert "&#60;b&#62;&#42;bmi" in notebook and "<b>*bmi" not in notebook
     assert json.loads((folder / "result.json").read_bytes())["data"][0]["name"] == "mes données.csv"
+
+
+def test_a_run_reads_the_file_once_and_its_result_fits_only_that_content(
+    trustbook, sample, tmp_path
+):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\n"
+        "def note(frame, event, _):\n"
+        "    if frame.f_code.co_name == 'read' and 'certified_unl' in frame.f_code.co_filename:\n"
+        "        open(__file__ + '.reads', 'a').write('read ')\n"
+        "sys.settrace(note)"
+    )
+    table = shutil.copy(sample("table.csv"), tmp_path)
+    command = ["run", "10", "--profile", "smoke", "-p", "n_seeds=1", "-p", "data=table.csv"]
+    search = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    assert trustbook(*command, cwd=tmp_path, PYTHONPATH=search).returncode == 0
+    assert (tmp_path / "sitecustomize.py.reads").read_text() == "read "
+
+    command += ["-p", "results=runs/10-certified-unlearning/result.json", "--out", "again"]
+    assert "from a stored record" in " ".join(trustbook(*command, cwd=tmp_path).stdout.split())
+    pd.read_csv(table, index_col=0)[::-1].to_csv(table)
+    refused = trustbook(*command, cwd=tmp_path)
+    assert refused.returncode == 2 and "other content" in refused.stderr

@@ -1,4 +1,8 @@
+import json
+import os
 import shutil
+import subprocess
+import sys
 
 import nbformat
 import pytest
@@ -7,7 +11,8 @@ from trustbook import locations
 from trustbook.papers import chapters
 
 PARAMETERS = (
-    "profile = seed = resume_dir = result_file = lr = same_start = gammas = None\nclaims = []"
+    "profile = seed = results = resume_dir = result_file = lr = same_start = gammas = None\n"
+    "claims = []"
 )
 SAVE = """
 from pathlib import Path
@@ -27,6 +32,25 @@ class ToyCheckout:
         for folder in ("src", "notebooks"):
             shutil.copytree(locations.checkout() / folder, root / folder)
         (root / "_toc.yml").touch()
+
+    def edit(self, file, old, new):
+        text = (self.root / file).read_text(encoding="utf-8")
+        assert old in text
+        (self.root / file).write_text(text.replace(old, new), encoding="utf-8")
+
+    def stale(self, run):
+        """Chapter 02's stale experiments."""
+        program = (
+            "import json; from trustbook.papers.syre import CHAPTER\n"
+            f"print(json.dumps(CHAPTER.stale_experiments({run!r})))"
+        )
+        command = [sys.executable, "-c", program]
+        return json.loads(subprocess.check_output(command, env=os.environ | self.variables))
+
+    def published_files(self):
+        """Chapter 02's, with its notebook."""
+        records = (self.root / "src/trustbook/papers/syre/published").iterdir()
+        return {f.name: f.read_bytes() for f in (*records, self.root / "notebooks/02-syre.ipynb")}
 
     def replace_notebook(self, number, code="pass"):
         cells = [

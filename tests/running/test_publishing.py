@@ -1,128 +1,137 @@
-import json
-from types import SimpleNamespace
+"""`refresh`, on a copy of the repository. Chapter 02's `traps` and `rotations` take a second."""
+
+import subprocess
 
 import nbformat
 import pytest
 
-from trustbook.errors import TrustbookError
-from trustbook.running import rotation
-from trustbook.running.verification import OutOfTime
+from trustbook.evidence.result import Result
 
-PUBLISHED = "src/trustbook/papers/syre/published"
-
-
-def edit(path, old, new):
-    text = path.read_text(encoding="utf-8")
-    assert old in text
-    path.write_text(text.replace(old, new), encoding="utf-8")
+SYRE, NOTEBOOK = "src/trustbook/papers/syre", "notebooks/02-syre.ipynb"
+ROTATIONS = (f"{SYRE}/experiments.py", "rng.uniform(-1, 1, 3)", "rng.uniform(-1, 2, 3)")
 
 
-def test_code_makes_a_chapter_stale_and_prose_does_not(toy, trustbook):
-    def stale():
-        listed = json.loads(trustbook("list", "--json", **toy.variables).stdout)
-        return [entry["chapter"] for entry in listed if entry["stale"]]
-
-    before = stale()
-    method, notebook = toy.root / PUBLISHED / "../method.py", toy.root / "notebooks/03-rope.ipynb"
-    edit(method, "A trained tensor.", "Some weights.")
-    edit(notebook, "A bank of clocks", "Many clocks")
-    assert stale() == before
-    edit(method, "theta**2", "theta**4")
-    edit(notebook, "n_seeds=1", "n_seeds=2")
-    assert set(stale()) == {*before, "02-syre", "03-rope"}
+@pytest.fixture
+def refresh(toy, trustbook):
+    return lambda *options: trustbook("refresh", "2", *options, **toy.variables)
 
 
-def test_refresh_stores_clean_outputs_and_a_failed_one_changes_nothing(toy, trustbook):
-    notebook, result = toy.root / "notebooks/02-syre.ipynb", toy.root / PUBLISHED / "book.json"
-    toy.replace_notebook(2, "import sys; print('kept'); print(sys.prefix, file=sys.stderr)")
-    assert trustbook("refresh", "2", "--profile", "book", **toy.variables).returncode == 0
-    cells = nbformat.read(notebook, as_version=4).cells
-    assert [cell.get("execution_count") for cell in cells] == [1, None, 2, 3]
-    assert [output.text for output in cells[2].outputs] == ["kept\n"]
-    assert "papermill" not in notebook.read_text(encoding="utf-8")
-    assert json.loads(result.read_bytes())["chapter"] == "toy"
-
-    toy.replace_notebook(2, "1 / 0")
-    before = notebook.read_bytes(), result.read_bytes()
-    assert trustbook("refresh", "2", "--profile", "book", **toy.variables).returncode == 1
-    assert (notebook.read_bytes(), result.read_bytes()) == before
+def published(toy, run):
+    return Result.load(toy.root / SYRE / "published" / f"{run}.json")
 
 
-def test_verify_passes_on_its_settings_and_reports_a_failure(toy, trustbook):
-    toy.replace_notebook(
-        2,
-        "import os; profile, result_file = 'smoke', 'result.json'\n"
-        "assert os.environ['TRUSTBOOK_STRICT'] == '1'\n"
-        "assert os.environ['TRUSTBOOK_PROFILE'] == 'smoke'",
+def test_only_the_stale_experiment_is_measured_and_the_notebook_is_redrawn(toy, refresh):
+    before = published(toy, "book")
+    toy.edit(*ROTATIONS)
+    toy.edit(NOTEBOOK, "The median force is", "The middle force is")
+    done = refresh("--profile", "book")
+    assert done.returncode == 0, done.stderr
+    assert "book: measuring rotations, since its code has changed" in done.stdout
+    after = published(toy, "book")
+    for part in ("rows", "experiments"):
+        old, new = getattr(before, part), getattr(after, part)
+        assert [name for name in new if new[name] != old[name]] == ["rotations"]
+    assert after.exhibits == before.exhibits and after.stored == []
+    assert after.seconds == pytest.approx(
+        sum(e.seconds for e in after.experiments.values()), abs=0.1
     )
-    passed, failed, absent = (
-        trustbook("verify", "2", "--profile", profile, **toy.variables)
-        for profile in ("smoke", "book", "full")
-    )
-    assert (passed.returncode, failed.returncode, absent.returncode) == (0, 1, 1)
-    assert "did not reproduce" in failed.stderr
-    assert "no published full result" in absent.stderr
+    assert "The median force" not in (toy.root / NOTEBOOK).read_text(encoding="utf-8")
+    assert toy.stale("book") == {} and list(toy.stale("smoke")) == ["rotations"]
 
 
-def chapter(name, stale=False, seconds=1):
-    published = SimpleNamespace(seconds=seconds)
-    return SimpleNamespace(name=name, is_stale=lambda: stale, published=lambda profile: published)
-
-
-@pytest.mark.parametrize(("turn", "order"), [(0, "cabd"), (1, "cbda"), (7, "cdab")])
-def test_stale_chapters_come_first_and_the_rest_rotate(turn, order):
-    candidates = [chapter(name, stale=name == "c") for name in "abcd"]
-    assert "".join(c.name for c in rotation.in_order(candidates, turn)) == order
-
-
-def test_running_out_of_time_is_reported_and_only_a_difference_fails(monkeypatch, capsys):
-    def verify(chapter, profile, timeout):
-        raise {"slow": OutOfTime, "wrong": TrustbookError}[chapter.name](chapter.name)
-
-    monkeypatch.setattr(rotation, "verify_chapter", verify)
-    candidates = [chapter("long", seconds=600), chapter("slow"), chapter("wrong")]
-    assert rotation.verify_within(candidates, minutes=5, turn=0) == ["wrong"]
-    assert capsys.readouterr().out.count("not verified") == 2
-
-
-def test_refreshing_full_publishes_beside_book_and_leaves_the_notebook(toy, trustbook):
-    toy.replace_notebook(2)
-    files = [toy.root / "notebooks/02-syre.ipynb", toy.root / PUBLISHED / "book.json"]
-    before = [file.read_bytes() for file in files]
-    assert trustbook("refresh", "2", "--profile", "full", **toy.variables).returncode == 0
-    assert json.loads((toy.root / PUBLISHED / "full.json").read_bytes())["profile"] == "full"
-    assert [file.read_bytes() for file in files] == before
-
-
-def test_a_replication_is_book_from_other_seeds_and_replaces_nothing(toy, trustbook):
-    toy.replace_notebook(2)
-    files = [toy.root / "notebooks/02-syre.ipynb", toy.root / PUBLISHED / "book.json"]
-    before = [file.read_bytes() for file in files]
-    assert trustbook("refresh", "2", "--replication", **toy.variables).returncode == 0
-    second = json.loads((toy.root / PUBLISHED / "replication.json").read_bytes())
-    assert (second["profile"], second["parameters"]["seed"]) == ("book", 1000)
-    assert [file.read_bytes() for file in files] == before
-    refused = trustbook("refresh", "2", "--replication", "--profile", "smoke", **toy.variables)
-    assert refused.returncode == 2 and "cannot run at smoke" in refused.stderr
+def test_smoke_keeps_the_measured_tolerances_of_what_it_does_not_measure(toy, refresh):
+    before = published(toy, "smoke")
+    toy.edit(*ROTATIONS)
+    assert refresh("--profile", "smoke").returncode == 0
+    after = published(toy, "smoke")
+    assert after.rows["rotations"] != before.rows["rotations"]
+    for figure, series in before.tolerances.items():
+        for name, allowed in series.items():
+            assert after.tolerances[figure][name] == pytest.approx(allowed)
 
 
 @pytest.mark.parametrize(
-    ("edited", "option", "published"),
+    ("edit", "cause"),
     [
-        ("A section", "--replication", True),
-        ("A section", "--profile=book", False),
-        ("claims = []", "--replication", False),
+        ((*ROTATIONS[:2], "1 / 0"), "ZeroDivisionError"),
+        ((NOTEBOOK, "theta + theta0\\n", "theta - theta0\\n"), "differs from method.py"),
     ],
 )
-def test_an_edit_during_a_refresh_is_kept_and_stops_it_only_if_it_must(
-    toy, trustbook, edited, option, published
-):
-    notebook = toy.root / "notebooks/02-syre.ipynb"
-    toy.replace_notebook(
-        2,
-        f"from pathlib import Path; own, old = Path({str(notebook)!r}), {edited[::-1]!r}[::-1]\n"
-        "own.write_bytes(own.read_bytes().replace(old.encode(), old.encode() + b' * 2'))",
-    )
-    done = trustbook("refresh", "2", option, **toy.variables)
-    assert (done.returncode == 0, "while it ran" in done.stderr) == (published, not published)
-    assert f"{edited} * 2" in notebook.read_text(encoding="utf-8")
+def test_a_failed_refresh_changes_nothing(toy, refresh, edit, cause):
+    toy.edit(*edit)
+    before = toy.published_files()
+    done = refresh("--profile", "book")
+    assert done.returncode == 1 and cause in done.stderr
+    assert toy.published_files() == before
+
+
+def test_a_slip_in_a_figure_loses_no_measurement(toy, refresh):
+    toy.edit(*ROTATIONS)
+    toy.edit(NOTEBOOK, "figures.traps(traps)", "figures.traps(None)")
+    assert refresh("--profile", "book").returncode == 1
+    assert toy.stale("book") == {}
+
+
+def test_a_replication_is_book_from_other_seeds_and_replaces_nothing(toy, refresh):
+    toy.edit(*ROTATIONS)
+    before = toy.published_files()
+    assert refresh("--replication").returncode == 0
+    second = published(toy, "replication")
+    assert (second.profile, second.parameters["seed"]) == ("book", 1000)
+    assert second.experiments["rotations"].seeds == list(range(1000, 1007))
+    after = toy.published_files()
+    assert [name for name in after if after[name] != before[name]] == ["replication.json"]
+    refused = refresh("--replication", "--profile", "smoke")
+    assert refused.returncode == 2 and "cannot run at smoke" in refused.stderr
+
+
+def test_refreshing_full_publishes_beside_book_and_leaves_the_notebook(toy, refresh):
+    toy.edit(f"{SYRE}/config.py", '"full": {', '"unused": {')
+    toy.edit(f"{SYRE}/config.py", '"smoke": {', '"full": {"data": "packaged",')
+    before = toy.published_files()
+    assert refresh("--profile", "full").returncode == 0
+    assert published(toy, "full").profile == "full" and published(toy, "full").figures
+    assert toy.published_files().items() > before.items()
+
+
+@pytest.mark.parametrize("option", ["--replication", "--profile=book"])
+def test_prose_that_is_edited_while_measuring_is_kept(toy, refresh, option):
+    own = f"__import__('pathlib').Path({str(toy.root / NOTEBOOK)!r})"
+    rewrite = f"{own}.write_bytes({own}.read_bytes().replace(b'## Verdicts', b'## Findings'))"
+    toy.edit(*ROTATIONS[:2], f"rng.uniform(-1, 1, 3) * bool({rewrite})")
+    assert refresh(option).returncode == 0
+    cells = nbformat.read(toy.root / NOTEBOOK, as_version=4).cells
+    assert any("## Findings" in cell.source for cell in cells)
+
+
+def commit(toy):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for step in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Before"]):
+        subprocess.run(["git", *step], cwd=toy.root, check=True)
+
+
+def test_a_rename_is_shown_to_change_no_row(toy, refresh):
+    commit(toy)
+    before = published(toy, "book")
+    toy.edit(f"{SYRE}/experiments.py", "_norm(", "_length(")
+    assert list(toy.stale("book")) == ["traps", "rotations"]
+    done = refresh("--same-as", "HEAD")
+    assert done.returncode == 0, done.stderr
+    assert toy.stale("smoke") == toy.stale("book") == toy.stale("replication") == {}
+    after = published(toy, "book")
+    assert after.rows == before.rows and after.experiments["traps"].measured_with
+
+
+def test_a_bug_that_only_book_reaches_does_not_pass_for_a_refactor(toy, refresh):
+    commit(toy)
+    toy.edit(*ROTATIONS[:2], "rng.uniform(-1, 1 + 1e-9 * (inputs.config.steps > 500), 3)")
+    done = refresh("--same-as", "HEAD")
+    assert done.returncode == 1
+    assert "smoke: rotations: unchanged" in done.stdout
+    assert "book: rotations: value in row" in done.stdout
+    assert list(toy.stale("book")) == list(toy.stale("replication")) == ["rotations"]
+
+    commit(toy)  # nor by comparing the bug with itself
+    done = refresh("--same-as", "HEAD", "--profile", "book")
+    assert done.returncode == 1 and "does not come from that commit" in done.stdout
+    assert refresh("--same-as", "no-such-commit").returncode == 2

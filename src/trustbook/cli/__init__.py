@@ -5,7 +5,7 @@ import sys
 import typer
 
 from trustbook import __version__
-from trustbook.cli import chapters, course, data, sweep
+from trustbook.cli import chapters, compare, course, data, publishing, sweep
 from trustbook.errors import TrustbookError, UsageError
 
 app = typer.Typer(
@@ -15,9 +15,17 @@ app = typer.Typer(
     help=f"Trust, but Rerun {__version__}: rerun the book's chapters and check its claims.",
 )
 app.command("list")(chapters.list_chapters)
-for command in (chapters.run, sweep.sweep, chapters.verify, chapters.refresh, chapters.build):
+for command in (
+    chapters.run,
+    compare.compare,
+    sweep.sweep,
+    chapters.verify,
+    publishing.refresh,
+    publishing.render,
+    chapters.build,
+    course.new,
+):
     app.command()(command)
-app.command()(course.new)
 app.add_typer(data.app, name="data")
 app.add_typer(course.app, name="course")
 

@@ -1,14 +1,11 @@
-"""The commands that list, run, verify and publish chapters."""
+"""The commands that list, run and verify chapters, and build the book."""
 
 import json
-import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.table import Table
-from rich.text import Text
 
 from trustbook.cli.shared import (
     Everything,
@@ -16,26 +13,24 @@ from trustbook.cli.shared import (
     Profile,
     Settings,
     console,
+    for_each,
     parameters_of,
+    print_verdicts,
     select,
 )
-from trustbook.errors import TrustbookError, UsageError
-from trustbook.evidence.result import Result
-from trustbook.evidence.wording import evidence_text, reason_text
+from trustbook.errors import UsageError
 from trustbook.measuring.parameters import default_profile, require_profile
 from trustbook.measuring.resolving import resolve_parameters
-from trustbook.notebook.chapter import REPLICATION, REPLICATION_SEED, REQUIRED_PROFILES, Chapter
+from trustbook.notebook.chapter import Chapter
 from trustbook.notebook.drive import require_mounted
 from trustbook.notebook.stored import stored_record
 from trustbook.papers import chapters
-
-_COLOURS = {"holds": "green", "fails": "red", "inconclusive": "yellow", "untested": "dim"}
 
 
 def list_chapters(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """List the chapters, and whether their code has changed since they were published."""
+    """List the chapters, and whether code that can change their rows has changed."""
     entries = [
         {
             "chapter": chapter.name,
@@ -80,50 +75,31 @@ def run(
     from trustbook.running.execution import run_chapter
 
     def run_one(chapter: Chapter) -> None:
-        _print_verdicts(run_chapter(chapter, resolved[chapter], out, _print_section))
+        print_verdicts(run_chapter(chapter, resolved[chapter], out, _print_section))
         console.print(f"Wrote {out / chapter.name}", soft_wrap=True)
 
-    _for_each(selected, run_one)
+    for_each(selected, run_one)
 
 
-def verify(names: Names = None, everything: Everything = False, profile: Profile = None) -> None:
+def verify(
+    names: Names = None,
+    everything: Everything = False,
+    profile: Profile = None,
+    one_seed: Annotated[
+        bool, typer.Option("--one-seed", help="Rerun only each experiment's first seed.")
+    ] = False,
+) -> None:
     """Rerun chapters under nbval, and fail if they differ from the published results."""
     selected, chosen = select(names, everything), profile or default_profile()
     require_profile(chosen)
 
-    from trustbook.running.verification import verify_chapter
+    from trustbook.running.verification import verify_chapter, verify_first_seed
 
     def verify_one(chapter: Chapter) -> None:
-        verify_chapter(chapter, chosen)
+        (verify_first_seed if one_seed else verify_chapter)(chapter, chosen)
         console.print(f"{chapter.name} reproduces its published {chosen} result.")
 
-    _for_each(selected, verify_one)
-
-
-def refresh(
-    names: Names = None,
-    everything: Everything = False,
-    profile: Annotated[str | None, typer.Option(help="Default: both smoke and book.")] = None,
-    replication: Annotated[
-        bool,
-        typer.Option("--replication", help=f"Publish book from seed {REPLICATION_SEED} instead."),
-    ] = False,
-) -> None:
-    """Rerun chapters, and store their results and notebooks as the published ones."""
-    selected, profiles = select(names, everything), [profile] if profile else [*REQUIRED_PROFILES]
-    require_profile(profiles[0])
-    if replication:
-        if profile not in (None, "book"):
-            raise UsageError(f"A replication runs at book, and cannot run at {profile}.")
-        profiles = [REPLICATION]
-
-    from trustbook.running.publishing import refresh_chapter
-
-    def refresh_one(chapter: Chapter) -> None:
-        for each in profiles:
-            _print_verdicts(refresh_chapter(chapter, each, _print_section))
-
-    _for_each(selected, refresh_one)
+    for_each(selected, verify_one)
 
 
 def build(
@@ -135,31 +111,5 @@ def build(
     console.print(f"Open the book at {build_book(out).as_uri()}", soft_wrap=True)
 
 
-def _for_each(selected: list[Chapter], work: Callable[[Chapter], None]) -> None:
-    """One chapter's failure does not stop the rest."""
-    failed = []
-    for chapter in selected:
-        console.rule(f"{chapter.name}: {chapter.title}")
-        try:
-            work(chapter)
-        except Exception as error:
-            known = isinstance(error, TrustbookError)
-            print(error if known else f"{type(error).__name__}: {error}", file=sys.stderr)
-            failed.append(chapter.name)
-    if failed:
-        raise TrustbookError(f"Failed: {', '.join(failed)}.")
-
-
 def _print_section(heading: str) -> None:
     console.print(f"* {heading}")
-
-
-def _print_verdicts(result: Result) -> None:
-    title = f"{result.chapter} at {result.profile}, {result.seconds:.0f} s of experiments"
-    table = Table("Claim", "Ours", "Verdict", title=title, show_lines=True)
-    for claim in result.claims:
-        verdict = Text.assemble((claim.verdict, _COLOURS[claim.verdict]))
-        if reason := reason_text(claim):
-            verdict.append(f"\n({reason})")
-        table.add_row(claim.statement, evidence_text(claim), verdict)
-    console.print(table)

@@ -146,7 +146,7 @@ def new(slug: Annotated[str, typer.Argument(help="A short name, such as sparse-p
 
     for profile in REQUIRED_PROFILES:
         try:
-            refresh_chapter(chapter, profile, lambda heading: None)
+            refresh_chapter(chapter, profile, list(chapter.stale_experiments(profile)))
         except TrustbookError as error:
             raise TrustbookError(f"{error}\nTo try again: trustbook refresh {slug}") from None
     console.print(f"Open notebooks/{chapter.notebook.name}, and make it your paper's.")

@@ -1,15 +1,22 @@
-"""The console, and the options that several commands take."""
+"""The console, and the options and output that several commands share."""
 
+import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
-from trustbook.errors import UsageError
+from trustbook.errors import TrustbookError, UsageError
+from trustbook.evidence.result import ClaimResult, Result
+from trustbook.evidence.wording import evidence_text, reason_text
 from trustbook.notebook.chapter import Chapter
 from trustbook.papers import chapters, find_chapter
 
 console = Console(markup=False, emoji=False, highlight=False)
+_COLOURS = {"holds": "green", "fails": "red", "inconclusive": "yellow", "untested": "dim"}
 
 Names = Annotated[
     list[str] | None,
@@ -44,3 +51,35 @@ def parameters_of(settings: list[str], profile: str | None) -> dict[str, str]:
     if "result_file" in parameters:
         raise UsageError("result_file is for notebooks run by hand. Here, use --out.")
     return parameters
+
+
+def for_each(selected: list[Chapter], work: Callable[[Chapter], None]) -> None:
+    """One chapter's failure does not stop the rest."""
+    failed = []
+    for chapter in selected:
+        console.rule(f"{chapter.name}: {chapter.title}")
+        try:
+            work(chapter)
+        except Exception as error:
+            known = isinstance(error, TrustbookError)
+            print(error if known else f"{type(error).__name__}: {error}", file=sys.stderr)
+            failed.append(chapter.name)
+    if failed:
+        raise TrustbookError(f"Failed: {', '.join(failed)}.")
+
+
+def verdict_in_colour(claim: ClaimResult) -> Text:
+    return Text.assemble((claim.verdict, _COLOURS[claim.verdict]))
+
+
+def print_verdicts(result: Result) -> None:
+    title = f"{result.chapter} at {result.profile}, {result.seconds:.0f} s of experiments"
+    if result.stored:
+        title += f", {len(result.stored)} of {len(result.rows)} from a stored record"
+    table = Table("Claim", "Ours", "Verdict", title=title, show_lines=True)
+    for claim in result.claims:
+        verdict = verdict_in_colour(claim)
+        if reason := reason_text(claim):
+            verdict.append(f"\n({reason})")
+        table.add_row(claim.statement, evidence_text(claim), verdict)
+    console.print(table)

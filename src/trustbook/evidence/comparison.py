@@ -51,6 +51,50 @@ def widen_for_drift(result: Result, reruns: Sequence[Result]) -> FigureNumbers:
     return widened
 
 
+def with_earlier_drift(drawn: Result, earlier: Result) -> FigureNumbers:
+    """At `smoke`, a series keeps its measured tolerance for as long as its numbers stay."""
+    known = [
+        (_array(values), _array(earlier.tolerances[figure][name]))
+        for figure, series in earlier.figures.items()
+        for name, values in series.items()
+        if drawn.profile == "smoke"
+    ]
+
+    def tolerance(figure: str, name: str) -> list[float | None]:
+        values, floor = (_array(own[figure][name]) for own in (drawn.figures, drawn.tolerances))
+        same = [wide for numbers, wide in known if _same_numbers(values, numbers)]
+        return np.max([floor, *same], axis=0).tolist()
+
+    return {
+        figure: {name: tolerance(figure, name) for name in series}
+        for figure, series in drawn.figures.items()
+    }
+
+
+def drawing_differences(drawn: Result, stored: Result) -> list[str]:
+    """Between two drawings from the same rows, which may differ by rounding alone."""
+    found = []
+    for part in ("figures", "tolerances"):
+        ours, theirs = (
+            {
+                (figure, name): _array(values)
+                for figure, series in getattr(own, part).items()
+                for name, values in series.items()
+            }
+            for own in (drawn, stored)
+        )
+        found += [
+            f"the {part} hold other numbers for {key[0]}, '{key[1]}'"
+            for key in ours | theirs
+            if not (key in ours and key in theirs and _same_numbers(ours[key], theirs[key]))
+        ]
+    return found
+
+
+def _same_numbers(a: NDArray, b: NDArray) -> bool:
+    return a.shape == b.shape and np.allclose(a, b, rtol=1e-5, atol=1e-9, equal_nan=True)
+
+
 def why_incomparable(result: Result, published: Result) -> str | None:
     changed = [
         name

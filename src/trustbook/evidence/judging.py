@@ -1,5 +1,6 @@
 """Verdicts from rows, whether just measured or stored."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,3 +35,28 @@ def rejudged(result: Result, claims: Sequence[Claim]) -> Result:
     ours = [judge(claim, rows, result.parameters, edited(claim)) for claim in claims]
     theirs = [claim for claim in result.claims if claim.origin == "reader"]
     return result.model_copy(update={"claims": [*ours, *theirs]})
+
+
+def judging_differences(result: Result, claims: Sequence[Claim]) -> list[str]:
+    """Where the verdicts that a result holds are not those that its rows get today."""
+    now, stored = ({c.id: c for c in own.claims} for own in (rejudged(result, claims), result))
+    found = [f"claim {name} is new, or is gone" for name in sorted(now.keys() ^ stored.keys())]
+    if not found and list(now) != list(stored):
+        found.append("the claims are in another order")
+    return found + [
+        f"the {field} of claim {name} is {theirs!r}, and the rows give {ours!r}"
+        for name in now
+        if name in stored
+        for field, ours in now[name].model_dump().items()
+        if not _alike(ours, theirs := stored[name].model_dump()[field])
+    ]
+
+
+def _alike(a: Any, b: Any) -> bool:
+    if isinstance(a, float) and isinstance(b, float):
+        return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-14)
+    if isinstance(a, dict) and isinstance(b, dict):
+        return _alike(list(a.values()), list(b.values()))
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(_alike, a, b))
+    return a == b

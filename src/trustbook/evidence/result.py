@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from trustbook.measuring.record import Record
 
@@ -46,4 +46,4 @@ class Result(Record):
 
     claims: list[ClaimResult]
     figures: FigureNumbers
-    tolerances: FigureNumbers = {}
+    tolerances: FigureNumbers = Field(default_factory=dict)

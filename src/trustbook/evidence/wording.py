@@ -13,6 +13,11 @@ def signed(value: float) -> str:
     return f"{value:+.3g}".replace("-", "−")
 
 
+def rounded(value: float, decimals: int) -> str:
+    """With a sign."""
+    return f"{value:+z.{decimals}f}".replace("-", "−")
+
+
 def estimate_text(measured: ClaimResult | Comparison) -> str:
     """An effect and its interval, such as `+2.1 [+1.8, +2.4]`."""
     if measured.estimate is None:
@@ -20,8 +25,8 @@ def estimate_text(measured: ClaimResult | Comparison) -> str:
     if measured.interval is None:
         return signed(measured.estimate)
     decimals = _decimals(*measured.interval)
-    mean, left, right = (f"{x:+z.{decimals}f}" for x in (measured.estimate, *measured.interval))
-    return f"{mean} [{left}, {right}]".replace("-", "−")
+    mean, left, right = (rounded(x, decimals) for x in (measured.estimate, *measured.interval))
+    return f"{mean} [{left}, {right}]"
 
 
 def evidence_text(claim: ClaimResult) -> str:

@@ -1,5 +1,6 @@
 """Named arrays as the bytes of an `.npz` file, which holds no pickles."""
 
+import base64
 import io
 from collections.abc import Mapping
 from typing import Any
@@ -22,3 +23,11 @@ def unpack(content: bytes) -> dict[str, NDArray]:
         return dict(np.load(io.BytesIO(content), allow_pickle=False))
     except Exception as error:  # zipfile, zlib and NumPy's parser each have errors of their own
         raise ValueError(str(error)) from error
+
+
+def exhibits_as_text(exhibits: Mapping[str, NDArray]) -> str:
+    return base64.b64encode(pack(exhibits)).decode() if exhibits else ""
+
+
+def exhibits_from_text(text: str) -> dict[str, NDArray]:
+    return unpack(base64.b64decode(text)) if text else {}

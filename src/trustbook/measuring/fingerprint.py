@@ -12,8 +12,8 @@ from pathlib import Path
 from trustbook.locations import PACKAGE
 from trustbook.measuring.definitions import Module, Piece, parse
 
-# These only fetch a file that is then checked against its checksum, keep finished work, or fail.
-_CHANGE_NO_ROW = {"data.cache", "measuring.resume", "files", "errors"}
+# These fetch a file that is checked against its checksum, keep or reuse finished work, or fail.
+_CHANGE_NO_ROW = {"data.cache", "measuring.resume", "measuring.same_code", "files", "errors"}
 # Our own code alone calls the methods of their subclasses, so one that nothing names is unused.
 _INPUTS, _PARAMETERS = "Prepared", "ChapterConfig"
 
@@ -77,13 +77,13 @@ class Code:
         return [(home, name), *(own for base in bases for own in self.lineage(f"{home}.{base}"))]
 
     def imported_by(self, modules: Iterable[str]) -> list[str]:
-        """These modules, and all of ours that importing them runs."""
+        """These modules, and all of ours that they import, directly or not."""
         found, waiting = dict[str, None](), list(modules)
         while waiting:
             if (name := waiting.pop()) not in found and (module := self.module(name)):
                 found[name] = None
                 for target in module.imports.values():
-                    waiting += [target, target.rpartition(".")[0]]
+                    waiting.append(target if self.module(target) else target.rpartition(".")[0])
         return list(found)
 
 

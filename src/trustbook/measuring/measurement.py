@@ -1,6 +1,5 @@
 """One experiment's rows and exhibits, on their way into a record and out of one."""
 
-import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from trustbook.errors import TrustbookError
-from trustbook.measuring.arrays import pack, unpack
+from trustbook.measuring.arrays import exhibits_as_text, exhibits_from_text
 from trustbook.measuring.experiment import Experiment, seeds_of
 from trustbook.measuring.record import Provenance, Record
 
@@ -42,8 +41,7 @@ def stored_measurement(record: Record, experiment: Experiment) -> Measurement | 
     if name not in record.experiments:
         return _from_rows_alone(record, rows, experiment)
     try:
-        packed = record.exhibits.get(name)
-        exhibits = None if packed is None else unpack(base64.b64decode(packed)) if packed else {}
+        exhibits = exhibits_from_text(record.exhibits[name]) if name in record.exhibits else None
     except ValueError as error:
         raise TrustbookError(f"The stored exhibits of {name} are damaged: {error}") from error
     return Measurement(rows, exhibits, record.experiments[name])
@@ -56,13 +54,11 @@ def record_fields(measurements: Mapping[str, Measurement]) -> dict[str, Any]:
         for name, own in measurements.items()
     }
     return {
-        "seconds": round(sum(own.seconds for own in how.values()), 1),
-        "reused_seeds": sum(own.reused_seeds for own in how.values()),
-        "peak_memory_mb": max((own.peak_memory_mb for own in how.values()), default=0),
+        **Record.totals(how.values()),
         "experiments": how,
         "rows": {name: own.rows.to_dict("records") for name, own in measurements.items()},
         "exhibits": {
-            name: base64.b64encode(pack(own.exhibits)).decode() if own.exhibits else ""
+            name: exhibits_as_text(own.exhibits)
             for name, own in measurements.items()
             if own.exhibits is not None
         },

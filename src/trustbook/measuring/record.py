@@ -1,6 +1,7 @@
 """The record: what was measured, and how. It holds all that drawing a chapter needs."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Self
 
@@ -49,12 +50,14 @@ class Record(BaseModel):
     rows: dict[str, list[dict[str, Any]]]
     exhibits: dict[str, str] = {}
 
-    def without(self, *experiments: str) -> Self:
-        kept = {
-            part: {k: own for k, own in getattr(self, part).items() if k not in experiments}
-            for part in ("experiments", "rows", "exhibits")
+    @staticmethod
+    def totals(experiments: Collection[Provenance]) -> dict[str, Any]:
+        """The fields that sum up a record's experiments."""
+        return {
+            "seconds": round(sum(own.seconds for own in experiments), 1),
+            "reused_seeds": sum(own.reused_seeds for own in experiments),
+            "peak_memory_mb": max((own.peak_memory_mb for own in experiments), default=0),
         }
-        return self.model_copy(update=kept)
 
     def save(self, path: Path) -> None:
         """Write strict JSON, in which NaN and infinity become null."""

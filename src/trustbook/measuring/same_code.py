@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import re
 import textwrap
 from collections.abc import Iterator
 from types import CodeType, FunctionType
@@ -37,6 +38,9 @@ def source_of(step: Any) -> str:
 def _with_helpers(function: FunctionType, seen: set[Any]) -> Iterator[str]:
     seen.add(function)
     used = _globals_of(function) | dict(inspect.getclosurevars(function).nonlocals)
+    # A default's name is looked up when the function is defined, so its code does not hold it.
+    named = re.findall(r"= ?(\w+)[,)]", _own_source(function)) if _defaults(function) else []
+    used |= {name: function.__globals__[name] for name in named if name in function.__globals__}
     for name, value in used.items():
         if inspect.isfunction(value):
             if value not in seen and value.__globals__ is function.__globals__:

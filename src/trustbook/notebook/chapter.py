@@ -15,6 +15,7 @@ REQUIRED_PROFILES = ("smoke", "book")
 # A second `book` run, on seeds that played no part in choosing or wording the claims.
 REPLICATION, REPLICATION_SEED = "replication", 1000
 PUBLISHED_RUNS = (*REQUIRED_PROFILES, REPLICATION, "full")
+CODE_CHANGED = "its code has changed"
 
 
 def published_settings(run: str) -> dict[str, str | int]:
@@ -46,6 +47,12 @@ class Chapter(Paper):
     @property
     def notebook(self) -> Path:
         return locations.notebooks() / f"{self.name}.ipynb"
+
+    @property
+    def in_book(self) -> bool:
+        """Whether `_toc.yml` lists it. A chapter that is still being written is not listed."""
+        root = locations.checkout()
+        return not root or f"notebooks/{self.name}" in (root / "_toc.yml").read_text("utf-8")
 
     def published_file(self, run: str) -> Path:
         return self.folder / "published" / f"{run}.json"
@@ -81,16 +88,17 @@ class Chapter(Paper):
             if then is None:
                 stale[name] = "it is not published"
             elif then.code != now.digest:
-                stale[name] = "its code has changed"
+                stale[name] = CODE_CHANGED
             elif len(then.seeds) != count:
                 stale[name] = "its number of seeds has changed"
             elif changed := [*sorted(differing & {"seed", *now.words}), *repinned]:
                 stale[name] = f"{', '.join(changed)} changed"
         return stale
 
+    def method_cell_is_packaged(self) -> bool:
+        return Cells(self.notebook).method_is_in((self.folder / "method.py").read_text("utf-8"))
+
     def is_stale(self) -> bool:
-        """Whether measuring `smoke` or `book` again might give other rows."""
-        method = (self.folder / "method.py").read_text(encoding="utf-8")
-        return not Cells(self.notebook).method_is_in(method) or any(
-            map(self.stale_experiments, REQUIRED_PROFILES)
-        )
+        """Whether running the notebook at `smoke` or `book` might give other rows than ours."""
+        stale = map(self.stale_experiments, REQUIRED_PROFILES)
+        return any(stale) or not self.method_cell_is_packaged()

@@ -57,6 +57,7 @@ def run_chapter(
     out: Path,
     on_section: Callable[[str], None] = lambda heading: None,
     environment: Mapping[str, str] | None = None,
+    quiet: bool = False,
 ) -> Result:
     """Write `out/NN-slug/notebook.ipynb` and `result.json`, but only once every cell has run."""
     injected = portable(resolved.config, resolved.given) | {"result_file": _PARTIAL_RESULT}
@@ -69,7 +70,7 @@ def run_chapter(
     ):
         (folder / _PARTIAL_RESULT).unlink(missing_ok=True)
         try:
-            problem = _execute(chapter, injected, folder, on_section)
+            problem = _execute(chapter, injected, folder, on_section, quiet)
         except DeadKernelError:
             advice = what_to_lower(chapter, resolved.config)
             problem = f"its kernel was killed, which usually means that memory ran out. {advice}."
@@ -85,7 +86,11 @@ def run_chapter(
 
 
 def _execute(
-    chapter: Chapter, injected: dict[str, Any], folder: Path, on_section: Callable[[str], None]
+    chapter: Chapter,
+    injected: dict[str, Any],
+    folder: Path,
+    on_section: Callable[[str], None],
+    quiet: bool,
 ) -> str | None:
     """Returns what went wrong, if anything did."""
 
@@ -103,7 +108,7 @@ def _execute(
             kernel_manager_class=_ThisPython,
             cwd=folder,
             progress_bar=False,
-            stderr_file=sys.stderr,
+            stderr_file=None if quiet else sys.stderr,
             coalesce_streams=True,
             on_cell_start=announce,
         )

@@ -17,6 +17,7 @@ _FROM_RESULTS: dict[str, Callable[[Any], str]] = {
     "scoreboard": pages.scoreboard,
     "tally": pages.tally,
     "compute": pages.compute,
+    "times": pages.times,
     "papers": pages.papers,
     "hardware": pages.hardware,
     "datasets": lambda chapters: pages.datasets(),

@@ -7,7 +7,7 @@ from itertools import product
 from trustbook.data.datasets.catalogue import DATASETS, HEADINGS
 from trustbook.errors import TrustbookError
 from trustbook.evidence.result import ClaimResult, Result
-from trustbook.evidence.wording import estimate_text, reason_text
+from trustbook.evidence.wording import estimate_text, machines_text, reason_text
 from trustbook.notebook import tables
 from trustbook.notebook.chapter import REPLICATION, REPLICATION_SEED, Chapter
 from trustbook.notebook.prose import plain
@@ -35,6 +35,26 @@ def compute(chapters: Sequence[Chapter]) -> str:
     megabytes = sum(data.megabytes for result in results for data in result.data)
     megabytes += sum(model.megabytes for result in results for model in result.models)
     return f"{minutes:.0f}&nbsp;min, {megabytes:,.0f}&nbsp;MB"
+
+
+def times(chapters: Sequence[Chapter]) -> str:
+    """The one table of running times."""
+
+    def row(chapter: Chapter) -> list[str]:
+        book, smoke = book_result(chapter), chapter.published("smoke")
+        return [
+            chapter_link(chapter),
+            f"{smoke.seconds:.0f}" if smoke else "–",
+            f"{book.seconds / 60:.1f}",
+            f"{book.peak_memory_mb / 1000:.1f}",
+            plain(machines_text(book)),
+        ]
+
+    minutes = sum(book_result(chapter).seconds for chapter in chapters) / 60
+    header = ["Chapter", "`smoke`, seconds", "`book`, minutes", "`book`, GB", "`book` ran on"]
+    return tables.table(
+        header, [*map(row, chapters), ["**All**", "", f"**{minutes:.0f}**", "", ""]]
+    )
 
 
 def papers(chapters: Sequence[Chapter]) -> str:
@@ -89,10 +109,10 @@ def _section(chapter: Chapter) -> str:
 
     rows = [row(number, claim) for number, claim in enumerate(result.claims, start=1)]
     notes = " **The code has changed since this run.**" if chapter.is_stale() else ""
-    if second and second.fingerprint != result.fingerprint:
+    if second and chapter.stale_experiments(REPLICATION):
         notes += f" The run from seed {REPLICATION_SEED} used another version of the code."
     if full:
-        earlier = "" if full.fingerprint == chapter.fingerprint() else ", with earlier code"
+        earlier = ", with earlier code" if chapter.stale_experiments("full") else ""
         notes += f" The `full` verdicts come from {_hardware(full)}{earlier}."
     return (
         f"## {chapter.number}. {chapter.title}\n\n"
@@ -116,6 +136,4 @@ def _rerun(claim: ClaimResult | None) -> str:
 
 
 def _hardware(result: Result) -> str:
-    used = result.environment["hardware"]
-    cpu = f"{used['threads']} threads of {used['processor']}"
-    return plain(f"{cpu if used['device'] == 'cpu' else used['device']} ({used['system']})")
+    return plain(f"{machines_text(result)} ({result.environment['hardware']['system']})")

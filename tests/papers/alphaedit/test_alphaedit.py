@@ -12,9 +12,12 @@ from hypothesis import strategies as st
 
 from trustbook.data.datasets.counterfact import Fact
 from trustbook.errors import UsageError
+from trustbook.measuring.measurer import Measurer
+from trustbook.measuring.resolving import Resolved
 from trustbook.models.decoders import token_tree
 from trustbook.models.networks import seeded
 from trustbook.papers.alphaedit import (
+    CHAPTER,
     claims,
     exercises,
     experiments,
@@ -238,15 +241,20 @@ def test_a_run_that_is_cut_off_resumes_at_its_batch(prepared, tmp_path, monkeypa
         calls.append(1)
         return spread(*arguments)
 
+    def rows(**edits):
+        inputs = prepared(resume_dir=str(tmp_path))
+        measurer = Measurer(CHAPTER, Resolved(inputs.config, frozenset()), inputs.device)
+        measurer.prepared = inputs
+        return measurer.measure(experiments.sequence, [0], edits, list(edits)).rows
+
     monkeypatch.setattr(sequence, "spread", counted)
     with pytest.raises(KeyboardInterrupt):
-        experiments.sequence(prepared(resume_dir=str(tmp_path)), 0)
+        rows()
     limit = None
     monkeypatch.setattr(inputs, "second_moments", None)  # they must come from the folder
-    resumed = experiments.sequence(prepared(resume_dir=str(tmp_path)), 0).rows
-    pd.testing.assert_frame_equal(pd.DataFrame(resumed), expected, atol=1e-4)
+    pd.testing.assert_frame_equal(rows().drop(columns="seed"), expected, atol=1e-4)
     assert len(calls) == 3 * 3 + 3
-    experiments.sequence(prepared(resume_dir=str(tmp_path)), 0, remember=lambda g, k: g)
+    rows(remember=lambda g, k: g)
     assert len(calls) == 2 * 12  # a reader's own step reuses no batch
 
 

@@ -1,71 +1,73 @@
-"""The first seed of some experiments, measured without a notebook, in a process of its own.
+"""Measuring some of a chapter's experiments with no notebook, in a process of their own.
 
-`trustbook refresh --same-as` calls this module in older commits too, so keep its arguments.
+`trustbook refresh --same-as` starts this module in older commits too, so keep its arguments.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from trustbook.errors import TrustbookError
 from trustbook.locations import PACKAGE
 from trustbook.measuring.record import Record
+from trustbook.notebook.cells import Cells
 from trustbook.notebook.chapter import Chapter
-from trustbook.running.execution import kernel_environment, thread_limits
+from trustbook.papers import find_chapter
+from trustbook.running.execution import kernel_environment
 
 
-def measure_first_seed(
+def record_experiments(
     chapter: Chapter,
     run: str,
-    experiments: Sequence[str],
+    experiments: Iterable[str],
     *,
+    first_seed_only: bool = False,
     package: Path = PACKAGE,
-    threads: int | None = None,
+    environment: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> Record:
     """With the settings of a published run, and the code in the folder `package`."""
     search = os.pathsep.join(filter(None, [str(package.parent), os.environ.get("PYTHONPATH")]))
-    variables = kernel_environment(PYTHONPATH=search, **(thread_limits(threads) if threads else {}))
+    seeds = "first" if first_seed_only else "all"
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "record.json"
         process = subprocess.run(
-            [sys.executable, "-Xutf8", "-m", __name__, chapter.name, run, out, *experiments],
+            [sys.executable, "-m", __name__, chapter.name, run, seeds, str(out), *experiments],
             cwd=folder,
-            env=variables,
+            env=kernel_environment(PYTHONPATH=search, **(environment or {})),
             timeout=timeout,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
         )
         if process.returncode:
-            raise TrustbookError(f"Measuring {chapter.name} failed:\n{process.stderr[-2000:]}")
+            raise TrustbookError(f"Measuring {chapter.name} ended with code {process.returncode}.")
         return Record.load(out)
 
 
-def _measure(name: str, run: str, out: str, *experiments: str) -> None:
+def _measure(name: str, run: str, seeds: str, out: str, *experiments: str) -> None:
+    # Here, so that the process that starts this one need not hold PyTorch too.
     from trustbook.measuring.environment import describe_environment
     from trustbook.measuring.experiment import seeds_of
     from trustbook.measuring.measurement import record_fields
     from trustbook.measuring.measurer import Measurer
     from trustbook.measuring.resolving import Resolved
     from trustbook.models.devices import choose_device
-    from trustbook.papers import find_chapter
 
-    chapter = find_chapter(name)
-    config, module = chapter.published_config(run), chapter.module("experiments")
+    chapter, found = find_chapter(name), {}
+    config, fingerprint = chapter.published_config(run), chapter.fingerprint()
+    counts = Cells(chapter.notebook).seed_counts(config)
     measurer = Measurer(chapter, Resolved(config, frozenset()), choose_device(config.device))
-    found = {
-        own.__name__: measurer.measure(own, seeds_of(own, config.seed, 1), {})
-        for own in (getattr(module, experiment) for experiment in experiments)
-    }
+    for own in experiments:
+        experiment = getattr(chapter.module("experiments"), own)
+        count = 1 if seeds == "first" else counts[own]
+        found[own] = measurer.measure(experiment, seeds_of(experiment, config.seed, count), {})
     Record(
         chapter=chapter.name,
         profile=config.profile,
         parameters=config.parameters,
         environment=describe_environment(measurer.prepared.device),
+        fingerprint=fingerprint,
         data=list(measurer.prepared.data),
         models=list(measurer.prepared.models),
         **record_fields(found),
@@ -73,4 +75,7 @@ def _measure(name: str, run: str, out: str, *experiments: str) -> None:
 
 
 if __name__ == "__main__":
-    _measure(*sys.argv[1:])
+    try:
+        _measure(*sys.argv[1:])
+    except TrustbookError as error:
+        sys.exit(str(error))
