@@ -40,7 +40,7 @@ def compare(
 
 def _open(path: Path) -> Result:
     try:
-        return Result.load(path / "result.json" if path.is_dir() else path)
+        return Result.load(path)
     except TrustbookError as error:
         raise UsageError(str(error)) from None
 

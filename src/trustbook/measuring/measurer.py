@@ -61,7 +61,7 @@ class Measurer:
         name, prepared, started = experiment.__name__, self.prepared, time.perf_counter()
         code, functions = self.code_of(name), {name: experiment, **method}
         saved = NOWHERE if edited else self._checkpoints(name, code)
-        shared = self._checkpoints("inputs", self._code_of_inputs)
+        shared = self._input_checkpoints
         if name in self._paper.parallel_seeds and len(seeds) > 1 and parallel_seeds.suits(prepared):
             done = [seed for seed in seeds if saved.load(checkpoint_of(seed))]
             experiment = parallel_seeds.ParallelSeeds(experiment, seeds, done)
@@ -82,10 +82,14 @@ class Measurer:
         return Measurement(found.rows, found.exhibits, provenance)
 
     @cached_property
-    def _code_of_inputs(self) -> str:
+    def _input_checkpoints(self) -> Checkpoints:
+        """Any experiment may be the one that computes them, so all the paper's code counts."""
+        if not self._config.resume_dir:
+            return NOWHERE
         package = self._paper.package
         modules = (f"{package}.{own}" for own in ("experiments", "inputs", "own_data"))
-        return _running.fingerprint(*modules, parameters=f"{package}.config.Config").digest
+        code = _running.fingerprint(*modules, parameters=f"{package}.config.Config")
+        return self._checkpoints("inputs", code.digest)
 
     def _checkpoints(self, name: str, code: str) -> Checkpoints:
         if not self._config.resume_dir:

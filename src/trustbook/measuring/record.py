@@ -65,7 +65,9 @@ class Record(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """From a file, or from the folder that `trustbook run` wrote."""
         try:
+            path = path / "result.json" if path.is_dir() else path
             content = json.loads(path.read_bytes())
         except (OSError, ValueError) as error:
             raise TrustbookError(f"Cannot read {path} as a result file: {error}") from error

@@ -72,8 +72,12 @@ class Experiments:
         done = self.of(experiment)
         if (exhibits := done.measurement.exhibits) is not None:
             return exhibits
+        if (how := done.measurement.provenance).edited:
+            raise UsageError(
+                f"The record has no exhibits of {experiment.__name__}, nor the edited method that "
+                'would give them. Make that edit again, and set results="rerun".'
+            )
         say(f"The record has no exhibits of {plain(experiment.__name__)}: its first seed is rerun.")
-        how = done.measurement.provenance
         first = self._measure(experiment, how.seeds[:1], done.method, [])
         how = how.model_copy(update={"exhibits_environment": first.provenance.environment})
         completed = Measurement(done.measurement.rows, first.exhibits or {}, how)

@@ -24,7 +24,7 @@ def require_pinned_claims(chapter: Chapter) -> None:
 
 def pin_claims(chapter: Chapter, *, again: bool = False) -> None:
     """Pins new claims, or all of them `again` on new rows. A dropped claim's id stays taken."""
-    if chapter.in_book and (record := chapter.published("book")):
-        pins, claims = read_pins(chapter), chapter.module("claims").CLAIMS
+    pins, claims = read_pins(chapter), chapter.module("claims").CLAIMS
+    if (pins or chapter.in_book) and (record := chapter.published("book")):
         pins |= {own.id: pin_of(own, record) for own in claims if again or own.id not in pins}
         write_atomically(chapter.published_file(_FILE), PINS.dump_json(pins, indent=1) + b"\n")

@@ -59,7 +59,10 @@ def run_chapter(
     environment: Mapping[str, str] | None = None,
     quiet: bool = False,
 ) -> Result:
-    """Write `out/NN-slug/notebook.ipynb` and `result.json`, but only once every cell has run."""
+    """Write `out/NN-slug/notebook.ipynb` and `result.json`, but only once every cell has run.
+
+    A `quiet` run shows no progress, on the terminal or in its partial notebook.
+    """
     injected = portable(resolved.config, resolved.given) | {"result_file": _PARTIAL_RESULT}
 
     folder = (out / chapter.name).resolve()
@@ -109,6 +112,7 @@ def _execute(
             cwd=folder,
             progress_bar=False,
             stderr_file=None if quiet else sys.stderr,
+            request_save_on_cell_execute=not quiet,
             coalesce_streams=True,
             on_cell_start=announce,
         )

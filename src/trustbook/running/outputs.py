@@ -61,6 +61,7 @@ def output_differences(committed: NotebookNode, drawn: NotebookNode) -> Iterator
                 problem = _text_problem(ours, theirs, _is_live(old))
             if problem:
                 yield f"cell {number} ({old.source.partition(chr(10))[0]}) {problem}"
+            if kind != old_kind:  # the rest would be out of step
                 break
 
 

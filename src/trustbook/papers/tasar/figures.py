@@ -1,5 +1,7 @@
 """Rows and exhibits, drawn."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -60,9 +62,10 @@ def smoothness(rows: pd.DataFrame, exhibits: dict[str, NDArray], attacks: pd.Dat
         line.plot(exhibits["shares"], slope, **NETWORKS[name] | {"marker": ""}, lw=1.3)
     line.set(xlabel="Random step (ε)", ylabel="Slope of one clip's log loss")
     for name, look in NETWORKS.items():
-        mean_curve(
-            turns, select(rows, arm=name), "distance", "turn", name, look, trained=True, lw=1.3
-        )
+        # The line with heads lies on the plain ST-GCN's, which shows round it by being wider.
+        size: dict[str, Any] = {"lw": 3.2, "ms": 9} if name == GRAPH else {"lw": 1.3}
+        own = select(rows, arm=name)
+        mean_curve(turns, own, "distance", "turn", name, look, trained=True, **size)
     turns.set(
         xlabel="Random step (ε)", ylabel="Turn of the gradient (°)", xlim=(0, None), ylim=(0, 90)
     )
