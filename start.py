@@ -13,6 +13,7 @@ import os
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -20,19 +21,15 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 FIRST_RUN = [["trustbook", "run", "01"], ["trustbook", "build"]]
-STATIC = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]]
-WINDOWS_TYPES = ["mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32"]
+# Compiled first, since the tests start hundreds of processes.
+STATIC = [["compileall", "-q", "src"], ["ruff", "check", "."], ["ruff", "format", "--check", "."]]
+STATIC += [["mypy"]]
+ONLY_IN_FULL = [
+    ["mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32"],
+    ["trustbook", "build"],
+]
 PYTEST = ["pytest", "--nbval-lax", "--nbval-current-env", "--quiet", "tests", "notebooks"]
-PYTEST += ["--numprocesses=2", "--dist=loadgroup"]
-
-
-def test_steps(options: list[str]) -> list[list[str]]:
-    if unknown := [own for own in options if own.startswith("-") and own != "--quick"]:
-        sys.exit(f"test takes --quick and chapters, and not {unknown[0]}.")
-    chosen = [own if own == "--quick" else f"--chapter={own}" for own in options]
-    if chosen:
-        return [*STATIC, [*PYTEST, *chosen]]
-    return [*STATIC, WINDOWS_TYPES, PYTEST, ["trustbook", "build"]]
+WORKERS = 2
 
 
 def call(arguments: list[str], cwd: Path = ROOT) -> None:
@@ -64,6 +61,21 @@ def set_up() -> None:
     stamp.write_text(wanted)
 
 
+def announce_and_call(step: list[str]) -> None:
+    print(f"\n> {' '.join(step)}", flush=True)
+    call(step)
+
+
+def test(options: list[str]) -> None:
+    if unknown := [own for own in options if own.startswith("-") and own != "--quick"]:
+        sys.exit(f"test takes --quick and chapters, and not {unknown[0]}.")
+    os.environ.update({f"{own}_NUM_THREADS": "1" for own in ("OMP", "MKL", "OPENBLAS")})
+    with ThreadPoolExecutor(WORKERS) as pool:
+        list(pool.map(announce_and_call, STATIC if options else STATIC + ONLY_IN_FULL))
+    chosen = [own if own == "--quick" else f"--chapter={own}" for own in options]
+    announce_and_call([*PYTEST, f"--numprocesses={WORKERS}", "--dist=loadgroup", *chosen])
+
+
 def main(arguments: list[str]) -> None:
     if arguments in (["-h"], ["--help"]):
         print(__doc__)
@@ -71,12 +83,11 @@ def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"The book needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
     set_up()
-    if not arguments or arguments[0] == "test":
-        if arguments:  # each of pytest's two workers has one core
-            os.environ.update({f"{own}_NUM_THREADS": "1" for own in ("OMP", "MKL", "OPENBLAS")})
-        for step in test_steps(arguments[1:]) if arguments else FIRST_RUN:
-            print(f"\n> {' '.join(step)}", flush=True)
-            call(step)
+    if not arguments:
+        for step in FIRST_RUN:
+            announce_and_call(step)
+    elif arguments[0] == "test":
+        test(arguments[1:])
     elif arguments[0] == "lab":
         call(["jupyterlab", "notebooks", *arguments[1:]])
     else:

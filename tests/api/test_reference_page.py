@@ -13,6 +13,7 @@ SIGNATURES = re.findall(r"`([\w.]+)\(([\w, ]*)\)`", PAGE)
 
 
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda text: text.partition("\n")[0])
+@pytest.mark.slow
 def test_each_sections_examples_print_what_the_page_says(section, monkeypatch):
     # doctest leaves a builtin `_`, and IPython would then stop setting its own in later tests.
     monkeypatch.setattr("builtins._", None, raising=False)

@@ -44,6 +44,8 @@ def test_a_chapter_keeps_a_gpus_rules(pretend_gpu, open_notebook, monkeypatch, n
     """MPS refuses all that CUDA does, and float64."""
     with pretend_gpu("cuda" if name == STAYS_OFF_MPS else "mps") as gpu:
         monkeypatch.setattr(run_module, "choose_device", lambda name: gpu.device)
+        monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "a pretend GPU")
+        monkeypatch.setattr(run_module, "to_png", lambda figure: b"")  # which meets no tensor
         notebook = open_notebook(name, n_seeds=1)
         code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
         for source in code[code.index(notebook.containing("Run(CHAPTER")) + 1 : -1]:

@@ -63,6 +63,7 @@ def test_a_last_seed_joins_the_round_before_and_keeps_to_one_thread(done, here):
     assert [seed for seed, row in rows.items() if row["process"] == os.getpid()] == here
 
 
+@pytest.mark.slow
 def test_a_copy_is_charged_for_the_100_mb_that_it_makes_and_not_the_800_that_it_shares():
     program = (  # in a new process, whose heap holds nothing of other tests
         "import torch\n"

@@ -110,3 +110,7 @@ def test_a_fact_of_the_readers_is_measured_and_is_no_edit_of_the_method(open_not
     result = notebook.names["run"].result()
     assert (result.stored, result.edited) == ([], [])
     assert result.experiments["one_fact"].sources == {"new": "'Oslo'"}
+
+
+def test_rows_that_a_cell_has_named_results_are_not_taken_for_the_parameter(open_notebook):
+    assert open_notebook("02", results=pd.DataFrame()).names["run"].config.results == "rerun"

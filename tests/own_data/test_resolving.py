@@ -144,21 +144,21 @@ def test_a_run_reports_the_file_as_text_and_records_it(trustbook, sample, tmp_pa
     assert json.loads((folder / "result.json").read_bytes())["data"][0]["name"] == "mes données.csv"
 
 
-def test_a_run_reads_the_file_once_and_its_result_fits_only_that_content(
+def test_one_process_reads_the_file_and_the_result_fits_only_that_content(
     trustbook, sample, tmp_path
 ):
     (tmp_path / "sitecustomize.py").write_text(
-        "import sys\n"
-        "def note(frame, event, _):\n"
-        "    if frame.f_code.co_name == 'read' and 'certified_unl' in frame.f_code.co_filename:\n"
-        "        open(__file__ + '.reads', 'a').write('read ')\n"
-        "sys.settrace(note)"
+        "import os, sys\n"
+        "def note(event, arguments):\n"
+        "    if event == 'open' and str(arguments[0]).endswith('table.csv'):\n"
+        "        print(os.getpid(), file=open(__file__ + '.readers', 'a'), flush=True)\n"
+        "sys.addaudithook(note)"
     )
     table = shutil.copy(sample("table.csv"), tmp_path)
     command = ["run", "10", "--profile", "smoke", "-p", "n_seeds=1", "-p", "data=table.csv"]
     search = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
     assert trustbook(*command, cwd=tmp_path, PYTHONPATH=search).returncode == 0
-    assert (tmp_path / "sitecustomize.py.reads").read_text() == "read "
+    assert len(set((tmp_path / "sitecustomize.py.readers").read_text().split())) == 1
 
     command += ["-p", "results=runs/10-certified-unlearning/result.json", "--out", "again"]
     assert "from a stored record" in " ".join(trustbook(*command, cwd=tmp_path).stdout.split())

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-import trustbook.data
+from trustbook.data import datasets
 from trustbook.data.datasets.catalogue import DATASETS
 from trustbook.data.sources import Source
 from trustbook.papers import chapters
@@ -20,8 +20,8 @@ def test_the_catalogue_has_every_source():
             set().union(*map(sources_in, inside)) if type(value) in (dict, list, tuple) else set()
         )
 
-    names = [module.name for module in pkgutil.iter_modules(trustbook.data.__path__)]
-    modules = [vars(importlib.import_module(f"trustbook.data.{name}")) for name in names]
+    names = [module.name for module in pkgutil.iter_modules(datasets.__path__)]
+    modules = [vars(importlib.import_module(f"{datasets.__name__}.{name}")) for name in names]
     declared = sources_in([v for own in modules for k, v in own.items() if k.isupper()])
     unlisted = declared - {source for dataset in DATASETS for source in dataset.sources}
     assert {source.name for source in unlisted} == {"caltech101-50"}  # another form of a listed one

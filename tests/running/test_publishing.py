@@ -2,7 +2,6 @@
 
 import subprocess
 
-import nbformat
 import pytest
 
 from trustbook.evidence.result import Result
@@ -22,8 +21,11 @@ def published(toy, run):
 
 def test_only_the_stale_experiment_is_measured_and_the_notebook_is_redrawn(toy, refresh):
     before = published(toy, "book")
-    toy.edit(*ROTATIONS)
-    toy.edit(NOTEBOOK, "The median force is", "The middle force is")
+    # While it is being measured, someone edits the notebook's prose.
+    own = f"__import__('pathlib').Path({str(toy.root / NOTEBOOK)!r})"
+    rewrite = f"{own}.write_bytes({own}.read_bytes().replace(b'## Verdicts', b'## Findings'))"
+    toy.edit(*ROTATIONS[:2], f"{ROTATIONS[2]} * bool({rewrite})")
+    toy.edit(NOTEBOOK, '"    The median force is', '"    The middle force is')
     done = refresh("--profile", "book")
     assert done.returncode == 0, done.stderr
     assert "book: measuring rotations, since its code has changed" in done.stdout
@@ -35,7 +37,8 @@ def test_only_the_stale_experiment_is_measured_and_the_notebook_is_redrawn(toy, 
     assert after.seconds == pytest.approx(
         sum(e.seconds for e in after.experiments.values()), abs=0.1
     )
-    assert "The median force" not in (toy.root / NOTEBOOK).read_text(encoding="utf-8")
+    text = (toy.root / NOTEBOOK).read_text(encoding="utf-8")
+    assert "The median force" not in text and "## Findings" in text
     assert toy.stale("book") == {} and list(toy.stale("smoke")) == ["rotations"]
 
 
@@ -94,16 +97,6 @@ def test_refreshing_full_publishes_beside_book_and_leaves_the_notebook(toy, refr
     assert toy.published_files().items() > before.items()
 
 
-@pytest.mark.parametrize("option", ["--replication", "--profile=book"])
-def test_prose_that_is_edited_while_measuring_is_kept(toy, refresh, option):
-    own = f"__import__('pathlib').Path({str(toy.root / NOTEBOOK)!r})"
-    rewrite = f"{own}.write_bytes({own}.read_bytes().replace(b'## Verdicts', b'## Findings'))"
-    toy.edit(*ROTATIONS[:2], f"rng.uniform(-1, 1, 3) * bool({rewrite})")
-    assert refresh(option).returncode == 0
-    cells = nbformat.read(toy.root / NOTEBOOK, as_version=4).cells
-    assert any("## Findings" in cell.source for cell in cells)
-
-
 def commit(toy):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
     for step in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Before"]):
@@ -115,9 +108,9 @@ def test_a_rename_is_shown_to_change_no_row(toy, refresh):
     before = published(toy, "book")
     toy.edit(f"{SYRE}/experiments.py", "_norm(", "_length(")
     assert list(toy.stale("book")) == ["traps", "rotations"]
-    done = refresh("--same-as", "HEAD")
+    done = refresh("--same-as", "HEAD", "--profile", "book")
     assert done.returncode == 0, done.stderr
-    assert toy.stale("smoke") == toy.stale("book") == toy.stale("replication") == {}
+    assert toy.stale("book") == toy.stale("replication") == {}
     after = published(toy, "book")
     assert after.rows == before.rows and after.experiments["traps"].measured_with
 

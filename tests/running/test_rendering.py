@@ -23,7 +23,7 @@ def render(toy, trustbook):
 
 def test_a_new_caption_claim_and_theme_are_drawn_without_measuring(toy, render):
     rows = json.loads(toy.published_files()["book.json"])["rows"]
-    toy.edit(NOTEBOOK, "White is zero.", "White is nought.")
+    toy.edit(NOTEBOOK, 'White is zero.\\"', 'White is nought.\\"')
     toy.edit(f"{SYRE}/claims.py", "never leaves a mirror", "stays on a mirror")
     toy.edit("src/trustbook/plotting/theme.py", "#0072B2", "#009E73")
     before = toy.published_files()

@@ -134,6 +134,7 @@ def test_dask_survives_a_killed_worker_and_refuses_other_code(sweep):
         assert "the worker has other code" in sweep("lr=2", "--scheduler", address).stdout
 
 
+@pytest.mark.slow
 def test_a_finished_point_is_released_so_that_dask_never_recomputes_it(monkeypatch):
     monkeypatch.setattr(workers, "run_job", lambda seconds: time.sleep(seconds) or Report())
     with two_workers() as address, workers.on_dask(address) as executor:

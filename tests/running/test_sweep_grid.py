@@ -6,8 +6,10 @@ import pytest
 from trustbook.evidence.result import ClaimResult
 from trustbook.papers import chapters, find_chapter
 from trustbook.running.portable import portable
+from trustbook.sweeps.folder import SweepFolder
 from trustbook.sweeps.grid import Point, points_of, read_axes
 from trustbook.sweeps.plots import across_grid, plots
+from trustbook.sweeps.sweeping import Sweep
 from trustbook.sweeps.table import COLUMNS, MORE_COLUMNS, table
 
 
@@ -32,7 +34,7 @@ def test_a_points_key_follows_only_what_can_change_its_numbers(monkeypatch):
     (point,) = points("lr=1", steps="50")
     assert points("steps=50", lr="1.0", resume_dir="kept")[0].key == point.key
     assert points("lr=1", steps="60")[0].key != point.key
-    monkeypatch.setattr(type(find_chapter("2")), "fingerprint", lambda self: "other code")
+    monkeypatch.setattr(type(find_chapter("2")), "fingerprint", lambda *_: "other code")
     assert points("lr=1", steps="50")[0].key != point.key
 
 
@@ -56,7 +58,7 @@ def test_no_parameter_shares_a_name_with_a_column(chapter):
 
 def test_text_stays_text_and_numbers_stay_numbers(make_result):
     names = ["=1+1", r'$\x$, "b"', "c"]
-    swept = [Point({"model": name}, {}, key) for key, name in zip("xyz", names, strict=True)]
+    swept = [Point({"model": name}, {}, "", key) for key, name in zip("xyz", names, strict=True)]
     results = {"x": make_result(claims=[claim(estimate=-2, interval=(-3, -1), verdict="fails")])}
     written = table(swept, results, {"y": "@two\nlines"})
     rows = pd.read_csv(io.BytesIO(written))
@@ -74,3 +76,12 @@ def test_a_plot_puts_each_interval_and_verdict_in_its_points_row():
     assert drawn == [[[2, 2], [4, 2]], [[3, 2]]]
     verdicts = [label.get_text() for label in ax.child_axes[0].get_yticklabels()]
     assert verdicts == ["untested", "no result", "holds"]
+
+
+def test_a_finished_point_is_judged_by_todays_claims(tmp_path):
+    chapter, (point,) = find_chapter("10"), points("seed=100", chapter="10", profile="smoke")
+    folder, stored = SweepFolder(tmp_path), chapter.published("smoke")
+    now, stored.claims[0].statement = stored.claims[0].statement, "An earlier wording."
+    stored.save(folder.of(point) / "result.json")
+    Sweep(chapter, [point], folder).summarise()
+    assert pd.read_csv(tmp_path / "sweep.csv")["statement"][0] == now

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 
 from trustbook import locations
 from trustbook.errors import TrustbookError
-from trustbook.notebook import tables
+from trustbook.notebook import notices
 from trustbook.papers import chapters
 from trustbook.site import pages
 from trustbook.site.build import build_book
@@ -74,7 +74,7 @@ def test_the_syllabus_gives_the_published_cost(site):
     result = chapters()[0].published("book")
     first_week = page(site / "book" / "syllabus.html").select_one("tbody tr").text.split()
     assert first_week[first_week.index("min,") - 1] == str(round(result.seconds / 60))
-    downloads = sum(map(int, re.findall(r"(\d+) MB", tables.cost_text(result))))
+    downloads = sum(map(int, re.findall(r"(\d+) MB", notices.cost_text(result))))
     assert int(first_week[first_week.index("MB") - 1]) == pytest.approx(downloads, abs=1)
 
 
@@ -100,6 +100,7 @@ def test_no_graded_solution_is_on_the_site_or_in_its_search_index(site, secrets_
     assert "book/teaching" in index and not re.search("coursework/a|_true_|_with_bug", index)
 
 
+@pytest.mark.slow
 def test_a_warning_fails_the_build(tmp_path, monkeypatch):
     for folder in ("book/_static", "notebooks"):
         (tmp_path / folder).mkdir(parents=True)

@@ -18,6 +18,7 @@ def syre(monkeypatch):
     for claim in first.claims:
         claim.verdict = "holds"
     second = first.model_copy(deep=True)
+    second.parameters["seed"] = 1000
     published = {"smoke": first, "book": first, "replication": second}
     monkeypatch.setattr(type(chapter), "published", lambda self, profile: published.get(profile))
     return chapter, first, second
@@ -59,7 +60,7 @@ def test_the_scoreboard_shows_the_second_verdict_whatever_it_is(syre):
     last = [row[-1] for row in cells(text)[2:]]
     assert "verdict-holds" in last[0] and "verdict-fails" in last[1] and "not rerun" in last[2]
     assert "another version" not in text
-    second.fingerprint = "other"
+    second.experiments["traps"].code = "other"
     assert "seed 1000 used another version of the code" in pages.scoreboard([chapter])
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import torch
 from numpy.typing import NDArray
 
 from trustbook.data.record import DataRecord
 from trustbook.measuring.parameters import ChapterConfig
 from trustbook.models.record import ModelRecord
+
+if TYPE_CHECKING:  # judging a record needs no PyTorch
+    import torch
 
 ConfigT = TypeVar("ConfigT", bound=ChapterConfig)
 Row = dict[str, Any]
@@ -20,7 +22,7 @@ class Prepared(Generic[ConfigT]):
     """What all seeds share. It must not depend on `seed` or `n_seeds`, or resuming would lie."""
 
     config: ConfigT
-    device: torch.device
+    device: "torch.device"
     data: tuple[DataRecord, ...] = ()
     models: tuple[ModelRecord, ...] = ()
 

@@ -40,6 +40,8 @@ class Run:
 
     def __init__(self, chapter: Chapter, namespace: Mapping[str, Any]) -> None:
         given = {name: namespace.get(name) for name in chapter.config.model_fields}
+        if isinstance(given["results"], pd.DataFrame):  # a cell has used the name for its rows
+            given["results"] = None
         resolved = resolve_in_kernel(chapter, given)
         self._chapter, self._own_data = chapter, resolved.own_data
         self.config: Any = resolved.config

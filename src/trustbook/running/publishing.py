@@ -49,7 +49,8 @@ def refresh_chapter(chapter: Chapter, run: str, experiments: list[str]) -> Resul
             record_experiments(chapter, run, experiments, environment=arithmetic)
             for arithmetic in OTHER_ARITHMETIC
         )
-        reruns = [draw(chapter, run, _updated(chapter, run, result, own))[0] for own in others]
+        moved = (own for own in others if (own.rows, own.exhibits) != (fresh.rows, fresh.exhibits))
+        reruns = [draw(chapter, run, _updated(chapter, run, result, own))[0] for own in moved]
         result.tolerances = widen_for_drift(result, reruns)
         result.save(chapter.published_file(run))
     return result

@@ -105,6 +105,7 @@ def test_the_severity_prompt_holds_the_rubric_and_the_binary_arm_never_sees_it(p
     assert len(rubrics.TOPICS) == 11 and all(topic in binary[0][0] for topic in rubrics.TOPICS)
 
 
+@pytest.mark.slow
 def test_messages_reach_no_generator_and_no_exhibit(prepared):
     messages = prepared.review_table.assign(text="NEVER SHOWN", level=lambda t: t.level.clip(0, 3))
     given = replace(prepared, message_table=messages, _setups={})
