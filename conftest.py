@@ -1,11 +1,11 @@
 """Which tests run, on which worker, and how a notebook behaves under pytest."""
 
 import os
-from pathlib import Path
 
 import pytest
 
 from trustbook.errors import UsageError
+from trustbook.locations import PACKAGE
 from trustbook.notebook.chapter import Chapter
 from trustbook.papers import chapters, find_chapter
 
@@ -53,5 +53,7 @@ def _concerns(item: pytest.Item, chapter: Chapter) -> bool:
     if chapter.name in item.nodeid or item.path.parent.name == chapter.folder.name:
         return True
     public = item.path.parent.name == "api"
-    user: Path = chapter.folder.parents[1] / "api" / "__init__.py" if public else item.path
-    return user.suffix == ".py" and f"{chapter.package}." in user.read_text(encoding="utf-8")
+    users = (PACKAGE / "api").glob("*.py") if public else [item.path]
+    return any(
+        f"{chapter.package}." in own.read_text("utf-8") for own in users if own.suffix == ".py"
+    )
