@@ -53,3 +53,9 @@ def test_code_a_count_of_seeds_and_the_method_cell_each_stale_a_chapter(toy, sta
 def test_an_edit_stales_only_the_experiments_that_it_can_reach(toy, file, old, new, stale):
     toy.edit(f"{SYRE}/{file}", old, new)
     assert list(toy.stale("book")) == stale
+
+
+def test_a_magic_in_a_cell_that_measures_stales_its_chapter_and_breaks_nothing(toy, stale_chapters):
+    before = stale_chapters()
+    toy.edit(NOTEBOOK, '"traps = run.experiment(', '"%time traps = run.experiment(')
+    assert set(stale_chapters()) == {*before, "02-syre"}

@@ -20,7 +20,7 @@ class Cells:
         for cell in json.loads(notebook.read_bytes())["cells"]:
             source, tags = "".join(cell["source"]), cell["metadata"].get("tags", [])
             if cell["cell_type"] == "code" and ("method" in tags or "run.experiment(" in source):
-                self._read(stripped(ast.parse(source)), "method" in tags)
+                self._read(source, "method" in tags)
 
     @property
     def measuring(self) -> list[str]:
@@ -39,7 +39,12 @@ class Cells:
         packaged = set(map(describe, ast.iter_child_nodes(stripped(ast.parse(module)))))
         return packaged.issuperset(map(describe, self._method))
 
-    def _read(self, tree: ast.AST, is_method: bool) -> None:
+    def _read(self, source: str, is_method: bool) -> None:
+        try:
+            tree = stripped(ast.parse(source))
+        except SyntaxError:  # a magic, or half written: it counts as an edit of the method
+            self._method.append(ast.Constant(source))
+            return
         if is_method:
             statements = ast.iter_child_nodes(tree)
             self._method += [s for s in statements if isinstance(s, ast.FunctionDef | ast.ClassDef)]
