@@ -39,7 +39,9 @@ def rejudged(result: Result, claims: Sequence[Claim]) -> Result:
 
 def judging_differences(result: Result, claims: Sequence[Claim]) -> list[str]:
     """Where the verdicts that a result holds are not those that its rows get today."""
-    now, stored = ({c.id: c for c in own.claims} for own in (rejudged(result, claims), result))
+    now, stored = (
+        {c.id: c.model_dump() for c in own.claims} for own in (rejudged(result, claims), result)
+    )
     found = [f"claim {name} is new, or is gone" for name in sorted(now.keys() ^ stored.keys())]
     if not found and list(now) != list(stored):
         found.append("the claims are in another order")
@@ -47,8 +49,8 @@ def judging_differences(result: Result, claims: Sequence[Claim]) -> list[str]:
         f"the {field} of claim {name} is {theirs!r}, and the rows give {ours!r}"
         for name in now
         if name in stored
-        for field, ours in now[name].model_dump().items()
-        if not _alike(ours, theirs := stored[name].model_dump()[field])
+        for field, ours in now[name].items()
+        if not _alike(ours, theirs := stored[name][field])
     ]
 
 

@@ -59,9 +59,9 @@ def refresh_chapter(chapter: Chapter, run: str, experiments: list[str]) -> Resul
 def _updated(chapter: Chapter, run: str, old: Result | None, fresh: Record | None) -> Result:
     """The experiments that the notebook runs, in its order, each from `fresh` if it is there."""
     fields: dict[str, Any] = {"claims": [], "figures": {}, **dict(old or {}), **dict(fresh or {})}
+    names = Cells(chapter.notebook).experiments
     for part in ("experiments", "rows", "exhibits"):
         known = getattr(old, part, {}) | getattr(fresh, part, {})
-        names = Cells(chapter.notebook).experiments
         fields[part] = {name: known[name] for name in names if name in known}
     if run == REPLICATION:
         fields["exhibits"] = {}
