@@ -5,9 +5,12 @@ import os
 import pytest
 
 from trustbook.errors import UsageError
+from trustbook.garbage import collect_less_often
 from trustbook.locations import PACKAGE
 from trustbook.notebook.chapter import Chapter
 from trustbook.papers import chapters, find_chapter
+
+collect_less_often()
 
 # A notebook runs small, and fails when it differs from its published result.
 os.environ["TRUSTBOOK_STRICT"] = "1"

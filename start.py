@@ -24,10 +24,7 @@ FIRST_RUN = [["trustbook", "run", "01"], ["trustbook", "build"]]
 # Compiled first, since the tests start hundreds of processes.
 STATIC = [["compileall", "-q", "src"], ["ruff", "check", "."], ["ruff", "format", "--check", "."]]
 STATIC += [["mypy"]]
-ONLY_IN_FULL = [
-    ["mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32"],
-    ["trustbook", "build"],
-]
+ONLY_IN_FULL = [["mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32"]]
 PYTEST = ["pytest", "--nbval-lax", "--nbval-current-env", "--quiet", "tests", "notebooks"]
 WORKERS = 2
 

@@ -17,7 +17,7 @@ LAYERS = [
     {"measuring"},
     {"models"},
     {"data"},
-    {"errors", "files", "locations", "__init__"},
+    {"errors", "files", "garbage", "locations", "__init__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

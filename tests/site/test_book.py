@@ -23,8 +23,11 @@ REPORT = """<script>addEventListener("load", () => {
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    return build_book(tmp_path_factory.mktemp("my site")).parent
+def site(trustbook, tmp_path_factory):
+    done = trustbook("build", "--out", folder := tmp_path_factory.mktemp("my site"))
+    assert done.returncode == 0, done.stderr
+    assert (folder / "index.html").as_uri() in done.stdout
+    return folder
 
 
 def page(path):

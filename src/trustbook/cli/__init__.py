@@ -7,6 +7,7 @@ import typer
 from trustbook import __version__
 from trustbook.cli import chapters, compare, course, data, publishing, sweep
 from trustbook.errors import TrustbookError, UsageError
+from trustbook.garbage import collect_less_often
 
 app = typer.Typer(
     add_completion=False,
@@ -31,6 +32,7 @@ app.add_typer(course.app, name="course")
 
 
 def main() -> None:
+    collect_less_often()
     # Claims hold Greek letters, which a redirected stream on Windows cannot encode.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -25,6 +25,7 @@ from trustbook.running.portable import portable
 
 NOTEBOOK, RESULT = "notebook.ipynb", "result.json"
 PARTIAL_NOTEBOOK, _PARTIAL_RESULT = "notebook.partial.ipynb", "result.partial.json"
+_AT_START = "import trustbook.garbage; trustbook.garbage.collect_less_often()"
 
 
 class NotebookFailed(TrustbookError):
@@ -109,6 +110,7 @@ def _execute(
             parameters=injected,
             kernel_name="python3",
             kernel_manager_class=_ThisPython,
+            extra_arguments=[f"--IPKernelApp.exec_lines={_AT_START}"],
             cwd=folder,
             progress_bar=False,
             stderr_file=None if quiet else sys.stderr,

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from trustbook.errors import TrustbookError
+from trustbook.garbage import collect_less_often
 from trustbook.locations import PACKAGE
 from trustbook.measuring.record import Record
 from trustbook.notebook.cells import Cells
@@ -75,6 +76,7 @@ def _measure(name: str, run: str, seeds: str, out: str, *experiments: str) -> No
 
 
 if __name__ == "__main__":
+    collect_less_often()
     try:
         _measure(*sys.argv[1:])
     except TrustbookError as error:

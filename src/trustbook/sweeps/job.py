@@ -13,6 +13,7 @@ from typing import Any
 import psutil
 
 from trustbook.errors import TrustbookError
+from trustbook.garbage import collect_less_often
 from trustbook.measuring.resolving import resolve_parameters
 from trustbook.papers import find_chapter
 from trustbook.running.execution import KernelKilled, NotebookFailed, run_chapter, thread_limits
@@ -78,6 +79,7 @@ def _end_with(worker: psutil.Process) -> None:
 
 
 if __name__ == "__main__":
+    collect_less_often()
     here, owner = Path(sys.argv[1]), psutil.Process(int(sys.argv[2]))
     threading.Thread(target=_end_with, args=[owner], daemon=True).start()
     outcome = _work(Job(**json.loads((here / _ORDER).read_bytes())), here)
