@@ -4,6 +4,7 @@ import random
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import nbformat
 import pandas as pd
@@ -13,6 +14,7 @@ import transformers as hf
 from hypothesis import settings
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
+from matplotlib.text import Text
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from traitlets.config import Config
 
@@ -22,6 +24,7 @@ from trustbook.models.catalogue import locate
 from trustbook.models.networks import seeded
 from trustbook.models.pretrained import load_pretrained
 from trustbook.papers import find_chapter
+from trustbook.plotting import theme
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -58,6 +61,7 @@ class OpenNotebook:
 
     def __init__(self, shell, chapter, parameters):
         self.shell, self.names = shell, shell.user_ns
+        self.alts = []
         self.cells = nbformat.read(find_chapter(chapter).notebook, as_version=4).cells
         self.run(self.tagged("parameters"))
         self.names.update({"profile": "smoke", **parameters})
@@ -76,11 +80,31 @@ class OpenNotebook:
         with capture_output() as shown:
             outcome = self.shell.run_cell(source)
         outcome.raise_error()
+        self.alts += [own.metadata.get("image/png", {}).get("alt", "") for own in shown.outputs]
         return "\n".join([shown.stdout, *(o.data.get("text/markdown", "") for o in shown.outputs)])
 
     def run_to_the_end(self):
         code = [cell.source for cell in self.cells if cell.cell_type == "code"]
         return "\n".join(map(self.run, code[code.index(self.containing("Run(CHAPTER")) + 1 :]))
+
+    def run_as_a_reader(self):
+        """All but the exercises and the last check. Returns the text, the figures' included."""
+        skipped, drawn = {"setup", "parameters", "exercise", "figure-check"}, []
+
+        def to_png(figure):
+            png = theme.to_png(figure)
+            drawn.extend(text.get_text() for text in figure.findobj(Text))
+            return png
+
+        with mock.patch("trustbook.notebook.run.to_png", to_png):
+            shown = [
+                self.run(cell.source)
+                for cell in self.cells
+                if cell.cell_type == "code"
+                and not skipped.intersection(cell.metadata.get("tags", []))
+                and "Run(CHAPTER" not in cell.source
+            ]
+        return "\n".join([*shown, *self.alts, *drawn])
 
     def run_method(self, old="", new=""):
         assert old in self.tagged("method")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from trustbook.notebook.exercises import exercise, first_slip
-from trustbook.notebook.prose import direction, gap, plain
+from trustbook.notebook.prose import direction, gap, plain, say
 
 
 @given(st.text("ab <>&*_`[]()|\\$!#\n"))
@@ -33,3 +33,13 @@ def test_a_check_explains_whatever_an_answer_does():
     assert messages[:3] == ["", "Doubled?", "Think again."]
     assert "shape" in messages[3] and "return statement" in messages[4]
     assert "ZeroDivisionError" in check(lambda: 1 / 0).message
+
+
+def test_a_missing_number_gives_way_to_the_reason(monkeypatch):
+    monkeypatch.setattr("trustbook.notebook.prose.display", (shown := []).append)
+    say(f"It starts at 3.5%. It ends at {np.nan:.0f}%.\n\nWe ate {plain('nan')} and inferred.")
+    say(f"| Arm | Score |\n|:--|:--|\n| ours | {-np.inf}% |")
+    first, second = html.unescape(shown[0].data).split("\n\n")
+    assert first.startswith("It starts at 3.5%. *Part of this") and "ends" not in first
+    assert second == "We ate nan and inferred."
+    assert shown[1].data.endswith("| ours | no number |")

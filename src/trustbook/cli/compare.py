@@ -11,7 +11,7 @@ from trustbook.cli.shared import console, verdict_in_colour
 from trustbook.errors import TrustbookError, UsageError
 from trustbook.evidence.result import ClaimResult, Result
 from trustbook.evidence.two_results import claim_pairs, setting_differences
-from trustbook.evidence.wording import estimate_text, signed
+from trustbook.evidence.wording import estimate_text, threshold_text
 from trustbook.papers import find_chapter
 
 
@@ -71,5 +71,5 @@ def _finding(claim: ClaimResult | None) -> Text:
     elif claim.kind == "exact":
         detail = f"error {claim.estimate:.2g}\ntolerance {claim.threshold:.2g}"
     else:
-        detail = f"{estimate_text(claim)}\nthreshold {signed(claim.threshold)}, n = {claim.n}"
+        detail = f"{estimate_text(claim)}\nthreshold {threshold_text(claim)}, n = {claim.n}"
     return verdict_in_colour(claim).append(f"\n{detail}")

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from trustbook.evidence.conditions import Checks, each_of
 from trustbook.evidence.intervals import Estimator, student_t
 from trustbook.evidence.result import ClaimResult, Comparison, Origin, Verdict
+from trustbook.evidence.terms import worded
 
 USUAL_SEEDS = 5
 _WORST_FIRST: tuple[Verdict, ...] = ("fails", "inconclusive", "holds")
@@ -26,7 +28,10 @@ class Claim(ABC):
         measure: Rows -> one array of values for each named comparison.
         quantity: What those values are, such as "accuracy points".
         scale: Our set-up in a few words. `{name}` is filled from the run's parameters.
-        precondition: Rows -> the reason why the claim cannot be tested, or None.
+        precondition: Rows -> the reason why the claim cannot be tested, or None. It may be a
+            `Condition`, or several. An empirical claim's reads no row of the method's.
+        breakdown: In the same form, how the method broke down although the precondition was met.
+            The claim then fails.
         profiles: Where the experiment is large enough to test the claim.
         paper_result: The paper's own result, only where we could confirm it.
     """
@@ -43,39 +48,59 @@ class Claim(ABC):
     quantity: str
     scale: str
     unit: str = "seed"
-    precondition: Callable[[pd.DataFrame], str | None] = lambda rows: None
+    precondition: Checks = ()
+    breakdown: Checks = ()
     profiles: tuple[str, ...] = ("smoke", "book", "full")
     paper_result: str = ""
 
-    def judge(self, rows: Mapping[str, pd.DataFrame], parameters: Mapping[str, Any]) -> ClaimResult:
+    def judge(
+        self,
+        rows: Mapping[str, pd.DataFrame],
+        parameters: Mapping[str, Any],
+        terms: Mapping[str, Any] | None = None,
+    ) -> ClaimResult:
         """Holds if every comparison holds, fails if any fails, and is otherwise inconclusive."""
+        terms = terms or {}
         untested = ClaimResult(
             id=self.id,
-            statement=self.statement,
+            statement=worded(self.statement, terms),
             kind=self.kind,
             origin=self.origin,
-            control=self.control,
+            control=worded(self.control, terms),
             threshold=self.threshold,
             unit=self.unit,
             quantity=self.quantity,
-            scale=self.scale.format_map(parameters),
+            scale=worded(self.scale.format_map(parameters), terms),
             paper_result=self.paper_result,
             verdict="untested",
         )
-        if reason := self._obstacle(rows, parameters["profile"]):
+        setting = {**parameters, **terms}
+        if reason := self._obstacle(rows, setting):
             return untested.model_copy(update={"note": reason})
+        if reason := self._first_unmet(self.breakdown, rows, setting):
+            return untested.model_copy(update={"verdict": "fails", "note": reason})
         measured = self.measure(rows[self.experiment])
         comparisons = [self._compare(name, values) for name, values in measured.items()]
         deciding = min(comparisons, key=lambda c: (_WORST_FIRST.index(c.verdict), self._margin(c)))
         outcome = deciding.model_dump(exclude={"name"})
         return untested.model_copy(update={**outcome, "comparisons": comparisons})
 
-    def _obstacle(self, rows: Mapping[str, pd.DataFrame], profile: str) -> str | None:
-        if profile not in self.profiles:
+    def _obstacle(self, rows: Mapping[str, pd.DataFrame], setting: Mapping[str, Any]) -> str | None:
+        if setting["profile"] not in self.profiles:
             return f"it needs the {' or '.join(self.profiles)} profile"
-        if self.experiment not in rows:
-            return f"the experiment {self.experiment} has not been run"
-        return self.precondition(rows[self.experiment])
+        others = (own.experiment for own in each_of(self.precondition) + each_of(self.breakdown))
+        for name in filter(None, (self.experiment, *others)):
+            if name not in rows:
+                return f"the experiment {name} has not been run"
+        return self._first_unmet(self.precondition, rows, setting)
+
+    def _first_unmet(
+        self, checks: Checks, rows: Mapping[str, pd.DataFrame], setting: Mapping[str, Any]
+    ) -> str | None:
+        for condition in each_of(checks):
+            if reason := condition.unmet(rows[condition.experiment or self.experiment], setting):
+                return reason
+        return None
 
     @abstractmethod
     def _compare(self, name: str, values: ArrayLike) -> Comparison: ...

@@ -15,9 +15,10 @@ def judge(
     claim: Claim,
     rows: Mapping[str, pd.DataFrame],
     parameters: Mapping[str, Any],
-    edited: Sequence[str] = (),
+    terms: Mapping[str, Any],
+    edited: Sequence[str],
 ) -> ClaimResult:
-    judged = claim.judge(rows, parameters)
+    judged = claim.judge(rows, parameters, terms)
     if edited:
         yours = f"the reader's own result, with an edited {', '.join(edited)}"
         judged.note = "; ".join(filter(None, [judged.note, yours]))
@@ -32,7 +33,7 @@ def rejudged(result: Result, claims: Sequence[Claim]) -> Result:
         how = result.experiments.get(claim.experiment)
         return how.edited if how else result.edited
 
-    ours = [judge(claim, rows, result.parameters, edited(claim)) for claim in claims]
+    ours = [judge(claim, rows, result.parameters, result.terms, edited(claim)) for claim in claims]
     theirs = [claim for claim in result.claims if claim.origin == "reader"]
     return result.model_copy(update={"claims": [*ours, *theirs]})
 

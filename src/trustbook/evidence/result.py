@@ -42,8 +42,13 @@ class ClaimResult(BaseModel):
 
 
 class Result(Record):
-    """A record, with the verdicts and the plotted numbers that were drawn from it."""
+    """A record, with the verdicts and the plotted numbers that were drawn from it.
 
+    Attributes:
+        terms: How a reader's data is described, and what guessing would score on it.
+    """
+
+    terms: dict[str, str | float] = Field(default_factory=dict)
     claims: list[ClaimResult]
     figures: FigureNumbers
     tolerances: FigureNumbers = Field(default_factory=dict)

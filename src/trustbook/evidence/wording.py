@@ -6,6 +6,7 @@ from typing import Any
 from trustbook.evidence.result import ClaimResult, Comparison, Result
 
 ORIGINS = {"paper": "the paper's", "ours": "ours", "reader": "the reader's"}
+_MOST_DIGITS = 17  # which give any float back exactly
 
 
 def signed(value: float) -> str:
@@ -18,13 +19,18 @@ def rounded(value: float, decimals: int) -> str:
     return f"{value:+z.{decimals}f}".replace("-", "−")
 
 
-def estimate_text(measured: ClaimResult | Comparison) -> str:
-    """An effect and its interval, such as `+2.1 [+1.8, +2.4]`."""
+def threshold_text(claim: ClaimResult) -> str:
+    return f"{claim.threshold:+.12g}".replace("-", "−")
+
+
+def estimate_text(claim: ClaimResult, comparison: Comparison | None = None) -> str:
+    """The claim's effect and interval, or one comparison's, such as `+2.1 [+1.8, +2.4]`."""
+    measured = comparison or claim
     if measured.estimate is None:
         return "no estimate"
     if measured.interval is None:
         return signed(measured.estimate)
-    decimals = _decimals(*measured.interval)
+    decimals = _decimals(*measured.interval, claim.threshold)
     mean, left, right = (rounded(x, decimals) for x in (measured.estimate, *measured.interval))
     return f"{mean} [{left}, {right}]"
 
@@ -35,27 +41,26 @@ def evidence_text(claim: ClaimResult) -> str:
         return "no estimate"
     count = f"{claim.n} {claim.unit}{'' if claim.n == 1 else 's'}"
     if claim.kind == "exact":
-        return (
-            f"largest error {claim.estimate:.2g} {claim.quantity}; tolerance {claim.threshold:.2g}"
-        )
+        error = _error_text(claim.estimate, claim.threshold)
+        return f"largest error {error} {claim.quantity}; tolerance {claim.threshold:.12g}"
     weakest = f"; weakest of {len(claim.comparisons)}" if len(claim.comparisons) > 1 else ""
     return (
         f"{estimate_text(claim)} {claim.quantity} ({count}{weakest}); "
-        f"threshold {signed(claim.threshold)}"
+        f"threshold {threshold_text(claim)}"
     )
 
 
 def reason_text(claim: ClaimResult) -> str:
     """What to say after the verdict, which may be nothing."""
     reasons = [claim.note] if claim.note else []
-    if claim.verdict == "fails" and claim.kind == "exact":
+    if claim.verdict == "fails" and claim.kind == "exact" and claim.interval:
         reasons.insert(0, "the error exceeds the tolerance here")
-    elif claim.verdict == "fails":
+    elif claim.verdict == "fails" and claim.interval:
         # As printed, so that the words never contradict the interval beside them.
-        highest = round(claim.interval[1], _decimals(*claim.interval)) if claim.interval else 0
+        highest = round(claim.interval[1], _decimals(*claim.interval, claim.threshold))
         sign = ", and has the opposite sign" if highest < 0 < claim.threshold else ""
         under = "below" if claim.threshold < 0 else "smaller than"
-        reasons.insert(0, f"the effect is {under} {signed(claim.threshold)} here{sign}")
+        reasons.insert(0, f"the effect is {under} {threshold_text(claim)} here{sign}")
     elif claim.verdict == "inconclusive" and claim.interval:
         reasons.insert(0, "the interval includes the threshold")
     return "; ".join(reasons)
@@ -74,6 +79,19 @@ def _machine(hardware: dict[str, Any]) -> str:
     return f"{threads} thread{'s' * (threads != 1)} of {hardware['processor']}"
 
 
-def _decimals(low: float, high: float) -> int:
-    """Enough for two digits of an interval's width."""
-    return min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 2
+def _decimals(low: float, high: float, threshold: float) -> int:
+    """Enough for two digits of an interval's width, and to see its ends' sides of the threshold."""
+    fewest = min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 2
+    for decimals in range(fewest, _MOST_DIGITS):
+        if all(_same_side(round(end, decimals), end, threshold) for end in (low, high)):
+            return decimals
+    return _MOST_DIGITS
+
+
+def _error_text(error: float, tolerance: float) -> str:
+    printed = (f"{error:.{digits}g}" for digits in range(2, _MOST_DIGITS + 1))
+    return next(own for own in printed if _same_side(float(own), error, tolerance))
+
+
+def _same_side(printed: float, value: float, threshold: float) -> bool:
+    return (printed > threshold, printed < threshold) == (value > threshold, value < threshold)

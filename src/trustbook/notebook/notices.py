@@ -20,8 +20,8 @@ def stored_box(record: Result, results: str) -> str:
 def own_data_box(name: str, facts: Iterable[str]) -> str:
     lines = [f"**Your data:** {plain(name)}", "", *(f"- {plain(fact)}" for fact in facts), ""]
     lines.append(
-        "The numbers below are yours. The prose and the figures' labels were written for our data, "
-        "and the settings were tuned on it."
+        "The outputs below are about your data. The text between the cells describes ours, and the "
+        "settings were tuned on it."
     )
     return "\n".join(f"> {line}" for line in lines)
 

@@ -9,15 +9,35 @@ from numpy.typing import ArrayLike
 from trustbook.evidence.intervals import student_t
 from trustbook.evidence.wording import rounded
 
+_NO_NUMBER = re.compile(r"[-+−]?\b(?:nan|inf)\b%?")
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
+_WHY_NO_NUMBER = (
+    "*Part of this passage is left out, because this run gave no number for it: either training "
+    "diverged, or there were no cases to measure.*"
+)
+
 
 def say(text: str) -> None:
-    display(Markdown(inspect.cleandoc(text)))
+    """Display Markdown. A sentence with nan or inf in it gives way to one that says why."""
+    paragraphs = inspect.cleandoc(text).split("\n\n")
+    display(Markdown("\n\n".join(map(_with_numbers_only, paragraphs))))
+
+
+def _with_numbers_only(paragraph: str) -> str:
+    if not _NO_NUMBER.search(paragraph):
+        return paragraph
+    if paragraph.startswith(("|", ">", "- ")):  # a table, box or list keeps its shape
+        return _NO_NUMBER.sub("no number", paragraph)
+    kept = (own for own in _SENTENCE_END.split(paragraph) if not _NO_NUMBER.search(own))
+    return " ".join([*kept, _WHY_NO_NUMBER])
 
 
 def plain(text: object) -> str:
     """`text` on one line, with nothing left that Markdown, HTML or MathJax would act on."""
     one_line = " ".join(str(text).split())
-    escaped = re.sub(r"[\\`*_\[\]<>|&~{}]", lambda match: f"&#{ord(match[0])};", one_line)
+    # The first letter of "nan" or "inf" too, so that `say` does not take the word for a number.
+    special = r"[\\`*_\[\]<>|&~{}]|\b(?=(?:nan|inf)\b)\w"
+    escaped = re.sub(special, lambda match: f"&#{ord(match[0])};", one_line)
     # MathJax pairs dollar signs only within one element.
     return escaped.replace("$", "<span>&#36;</span>")
 

@@ -15,6 +15,7 @@ from trustbook.evidence.claims import Claim
 from trustbook.evidence.comparison import Series
 from trustbook.evidence.judging import judge
 from trustbook.evidence.result import ClaimResult, Result
+from trustbook.evidence.terms import worded
 from trustbook.measuring.experiment import Experiment, Prepared
 from trustbook.measuring.parameters import PUBLISHED
 from trustbook.measuring.resolving import resolve_in_kernel
@@ -25,6 +26,7 @@ from trustbook.notebook.checking import check_against, strict
 from trustbook.notebook.drive import require_mounted
 from trustbook.notebook.experiments import Experiments, Finished
 from trustbook.notebook.prose import plain, say
+from trustbook.notebook.terms import terms_of
 from trustbook.notebook.variants import Variant, is_unwritten
 from trustbook.plotting.series import plotted_numbers
 from trustbook.plotting.theme import to_png
@@ -45,6 +47,7 @@ class Run:
         resolved = resolve_in_kernel(chapter, given)
         self._chapter, self._own_data = chapter, resolved.own_data
         self.config: Any = resolved.config
+        self._terms = terms_of(chapter, resolved.own_data)
         require_mounted(self.config.resume_dir, self.config.result_file)
         device = choose_device("cpu" if strict() else self.config.device)
         self._experiments = Experiments(chapter, resolved, device)
@@ -57,6 +60,10 @@ class Run:
     def prepared(self) -> Prepared:
         """The chapter's data and models. A run from a record loads them only if asked."""
         return self._experiments.measurer.prepared
+
+    def worded(self, text: str) -> str:
+        """`<images|MNIST>` becomes "MNIST", or what the reader's data has in its place."""
+        return worded(text, self._terms)
 
     def cost(self) -> None:
         """Show what the published run took."""
@@ -147,8 +154,6 @@ class Run:
         if stored:
             but = f", except those of {plain(', '.join(here))}" if here else ""
             whose = f" They are judged on stored rows{but}.{whose}"
-        if self._own_data:
-            whose += " This run used your data, though a row may name ours."
         say(
             f"These verdicts come from the `{self.config.profile}` profile, from seed "
             f"{self.config.seed}, and from {basis} of the method. They are about that set-up, and "
@@ -161,6 +166,7 @@ class Run:
         profile = self.config.profile
         return Result(
             **self._experiments.record_fields(),
+            terms=self._terms,
             claims=self._verdicts(),
             figures=self._figure_numbers(lambda series: series.values),
             tolerances=self._figure_numbers(lambda series: series.tolerance(profile)),
@@ -195,7 +201,7 @@ class Run:
     def _judge(self, claim: Claim) -> ClaimResult:
         done = self._experiments.finished.get(claim.experiment)
         edited = done.measurement.provenance.edited if done else []
-        return judge(claim, self._experiments.rows, self.config.parameters, edited)
+        return judge(claim, self._experiments.rows, self.config.parameters, self._terms, edited)
 
     def _verdicts(self) -> list[ClaimResult]:
         variants = [own for own in self._variants.values() if own.id in self._experiments.finished]

@@ -49,5 +49,6 @@ def verdict_box(claim: ClaimResult, label: str) -> str:
     lines.append(f"Verdict: {verdict_text(claim)}.{measured}")
     if claim.kind == "empirical" and len(claim.comparisons) > 1:
         lines += ["", "To hold, each of these intervals must lie wholly above the threshold:"]
-        lines += ["", *(f"- {plain(c.name)}: {plain(estimate_text(c))}" for c in claim.comparisons)]
+        each = (f"- {plain(c.name)}: {plain(estimate_text(claim, c))}" for c in claim.comparisons)
+        lines += ["", *each]
     return "\n".join(f"> {line}" for line in lines)

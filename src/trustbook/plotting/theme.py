@@ -78,6 +78,11 @@ def legend_below(figure: Figure, columns: int = 3) -> None:
     figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
 
 
+def limits(low: float, high: float) -> tuple[float | None, float | None]:
+    """For an axis that is sized by results. After a run that diverged, it is left as it is."""
+    return (low, high) if np.isfinite([low, high]).all() else (None, None)
+
+
 def plain_ticks(ax: Axes, places: Iterable[float]) -> None:
     """Label a logarithmic x-axis at the values that were run, as ordinary numbers."""
     ticks = list(places)

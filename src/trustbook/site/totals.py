@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, get_args
 
 from trustbook.evidence.result import ClaimResult, Comparison, Verdict
-from trustbook.evidence.wording import estimate_text, signed
+from trustbook.evidence.wording import estimate_text, threshold_text
 from trustbook.notebook import tables
 from trustbook.notebook.chapter import REPLICATION, REPLICATION_SEED, Chapter
 from trustbook.notebook.prose import plain
@@ -56,7 +56,7 @@ def changes(chapters: Sequence[Chapter]) -> str:
     def row(rerun: _Rerun) -> list[str]:
         target = f"scoreboard.html#{claim_anchor(rerun.chapter, rerun.first)}"
         link = f'<a href="{target}">{rerun.chapter.number}.{rerun.number}</a>'
-        threshold = f"Threshold: {signed(rerun.first.threshold)} {plain(rerun.first.quantity)}."
+        threshold = f"Threshold: {threshold_text(rerun.first)} {plain(rerun.first.quantity)}."
         runs = (rerun.first, rerun.second)
         return [
             f"{link} {plain(rerun.first.statement)}<br><small>{threshold}</small>",

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
-from trustbook.evidence.pairing import advantages
+from trustbook.evidence.conditions import beats_guessing
+from trustbook.evidence.pairing import advantages, per_seed
 from trustbook.evidence.tolerances import errors_of, must_exceed
 
 ROUNDING = 1e-9
@@ -19,6 +20,11 @@ def stopped_early(rows: pd.DataFrame) -> pd.DataFrame:
     best_first = rows.sort_values("validation", ascending=False, kind="stable")
     return best_first.drop_duplicates(["arm", "seed"])
 
+
+# Without this, a run that could not learn would still give verdicts.
+PLAIN_LEARNT = beats_guessing(
+    "plain training", lambda rows: per_seed(stopped_early(rows), "accuracy", arm="plain"), 10
+)
 
 CLAIMS = (
     ExactClaim(
@@ -40,6 +46,7 @@ CLAIMS = (
         control="plain training",
         experiment="corrupted_labels",
         measure=lambda rows: advantages(at_the_end(rows), "accuracy", "mixup", ["plain"]),
+        precondition=PLAIN_LEARNT,
         threshold=1,
         quantity="accuracy points",
         scale=SCALE,
@@ -53,6 +60,7 @@ CLAIMS = (
         measure=lambda rows: advantages(
             stopped_early(rows), "accuracy", "mixup", ["plain", "images only"]
         ),
+        precondition=PLAIN_LEARNT,
         threshold=1,
         quantity="accuracy points",
         scale=SCALE,

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import best_of, exceeds, leaves_room
 from trustbook.evidence.pairing import advantages, paired, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 from trustbook.papers.adaptive_contrastive.scoring import OUTCOMES
@@ -14,11 +15,27 @@ OURS, PLAIN = "adaptive contrastive", "no contrastive term"
 SCALE = "{model}, one-token answers from a list, tuned_blocks = {tuned_blocks}"
 
 
+def _beyond_not_choosing(rows: pd.DataFrame) -> pd.Series:
+    trained = best_of("truthful", "IDK-SFT", PLAIN)(rows)
+    return trained - best_of("truthful", "always refusing", "never refusing")(rows)
+
+
+REFUSAL_IS_LEARNABLE = exceeds(
+    POINT,
+    _beyond_not_choosing,
+    "no trained baseline was clearly more truthful than always refusing, or never refusing",
+).on("refusal")
+
+
 def _ahead_of(name: str, statement: str, *controls: str, **more: Any) -> EmpiricalClaim:
     return EmpiricalClaim(
         id=name,
         statement=statement,
         measure=lambda rows: advantages(rows, "truthful", OURS, controls),
+        precondition=(
+            REFUSAL_IS_LEARNABLE,
+            leaves_room("the control", best_of("truthful", *controls), POINT),
+        ),
         threshold=POINT,
         quantity="points of truthful rate",
         scale=SCALE,
@@ -94,6 +111,7 @@ CLAIMS = (
         control="the generation loss alone, on the same training questions",
         experiment="refusal",
         measure=lambda rows: {f"against {PLAIN}": paired(rows, "still_mistaken", PLAIN, OURS)},
+        precondition=REFUSAL_IS_LEARNABLE,
         threshold=POINT,
         quantity="points fewer still mistaken",
         scale=SCALE,

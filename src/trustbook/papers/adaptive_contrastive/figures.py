@@ -8,6 +8,7 @@ from trustbook.evidence.pairing import by_arm, per_seed, select
 from trustbook.papers.adaptive_contrastive.claims import OURS, PLAIN
 from trustbook.papers.adaptive_contrastive.scoring import OUTCOMES
 from trustbook.plotting.series import curve, mean_dots, record
+from trustbook.plotting.text import literal
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
 STYLES = {
@@ -122,6 +123,6 @@ def transfer(rows: pd.DataFrame) -> Figure:
     styles = STYLES | {"random refusal": style("control")}
     for ax, name in zip(axes, names, strict=True):
         mean_dots(ax, by_arm(rows, "truthful", relation=name), styles, trained=True)
-        ax.set(title=name, xlim=(0, 104), xticks=(0, 50, 100))
+        ax.set(title=literal(name), xlim=(0, 104), xticks=(0, 50, 100))
     axes[len(axes) // 2].set_xlabel(TRUTHFUL)
     return figure

@@ -1,15 +1,18 @@
 """The chapter's claims, their thresholds, and how each is measured."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, exceeds, finite
 from trustbook.evidence.pairing import paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 
 ROUNDING, POINTS, FLUENCY, LESS_DRIFT, HARMED = 1e-8, 2, 20, 10, 0.01
+TAKEN = 10
 SCALE = "{model}, layers {layers}, {target_steps} steps for each target"
 LONG = SCALE + ", checkpoints at {checkpoints} edits"
 SHORT = SCALE + ", {short_edits} edits"
@@ -60,12 +63,42 @@ def _exact(name: str, statement: str, arm: str, control: str, **more: Any) -> Ex
     )
 
 
+def _strongest(rows: pd.DataFrame, arm: str, metric: str) -> pd.Series:
+    """In each seed, over its settings or its checkpoints."""
+    return select(rows, arm=arm).groupby("seed")[metric].max()
+
+
+def _edits_take(arm: str) -> Condition:
+    return exceeds(
+        TAKEN,
+        lambda rows: _strongest(rows, arm, "top1"),
+        f"“{arm}” made under {TAKEN}% of the new answers the likeliest",
+    )
+
+
+def _memit_falls(metric: str, by: float, start: Callable[[pd.DataFrame], Any]) -> Condition:
+    return exceeds(
+        by,
+        lambda rows: start(rows) - per_seed(last(rows, "MEMIT"), metric, arm="MEMIT"),
+        f"MEMIT's {metric} left no room for a lead of {by} points",
+    )
+
+
+KNOWS_THE_FACTS = exceeds(
+    POINTS,
+    lambda rows: 50 - per_seed(rows, "efficacy", arm="unedited"),
+    "the unedited model does not clearly prefer the true answers",
+)
+
+
 def _one_batch(name: str, statement: str, rival: str, **more: Any) -> EmpiricalClaim:
     return EmpiricalClaim(
         id=name,
         statement=statement,
         experiment="frontier",
         measure=lambda rows: {f"against {rival}": at_equal_uptake(rows, rival)},
+        precondition=_edits_take(rival),
+        breakdown=finite("kl", "AlphaEdit"),
         threshold=LESS_DRIFT,
         quantity=DRIFT,
         scale=SCALE + ", {batch} edits",
@@ -74,13 +107,15 @@ def _one_batch(name: str, statement: str, rival: str, **more: Any) -> EmpiricalC
 
 
 def _ahead(
-    name: str, statement: str, metric: str, arms: tuple[str, str], **more: Any
+    name: str, statement: str, metric: str, arms: tuple[str, str], *needs: Condition, **more: Any
 ) -> EmpiricalClaim:
     return EmpiricalClaim(
         id=name,
         statement=statement,
         experiment="sequence",
         measure=lambda rows: {f"against {arms[1]}": paired(last(rows, arms[0]), metric, *arms)},
+        precondition=(KNOWS_THE_FACTS, _edits_take(arms[1]), *needs),
+        breakdown=finite("kl", arms[0]),
         **{"scale": LONG, "threshold": POINTS, "origin": "ours", **more},
     )
 
@@ -131,6 +166,7 @@ CLAIMS = (
         "After a long sequence of edits, AlphaEdit's efficacy is higher than MEMIT's.",
         "efficacy",
         ("AlphaEdit", "MEMIT"),
+        _memit_falls("efficacy", POINTS, lambda rows: 100),
         origin="paper",
         control="MEMIT without the cache, with λ tuned",
         quantity="points of efficacy",
@@ -141,6 +177,7 @@ CLAIMS = (
         "After that sequence, AlphaEdit's text is less repetitive than MEMIT's.",
         "fluency",
         ("AlphaEdit", "MEMIT"),
+        _memit_falls("fluency", FLUENCY, lambda rows: per_seed(rows, "fluency", arm="unedited")),
         origin="paper",
         control="the same MEMIT",
         threshold=FLUENCY,
@@ -170,7 +207,8 @@ CLAIMS = (
         control="RECT without that line",
         experiment="sequence",
         measure=lambda rows: {"against RECT": less_drift(rows, "RECT, projected", "RECT")},
-        precondition=_undamaged,
+        precondition=(KNOWS_THE_FACTS, _edits_take("RECT"), _undamaged),
+        breakdown=finite("kl", "RECT, projected"),
         threshold=LESS_DRIFT,
         quantity=DRIFT,
         scale=SHORT,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from trustbook.evidence.pairing import per_seed, select
 from trustbook.papers.alphaedit.claims import last
 from trustbook.plotting.series import curve, mean_curve, mean_dots, record
+from trustbook.plotting.text import number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
 STYLES = {
@@ -37,7 +38,8 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
         ax.axline((0, 0), slope=1, color=INK, lw=0.8, ls=":")
         ax.plot(before, exhibits[arm], ".", color=STYLES[arm]["color"], alpha=0.6)
         ax.set(
-            title=f"{arm}: {row['efficacy']:.0f}% of edits took", xlabel="Log-probability before"
+            title=f"{arm}: {number(row['efficacy'], '.0f', '%')} of edits took",
+            xlabel="Log-probability before",
         )
         moved = np.abs(exhibits[arm] - before).mean()
         record(ax, "mean change", [moved], spread=[moved / 10])

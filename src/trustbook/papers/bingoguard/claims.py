@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import beats_guessing, best_of, exceeds, leaves_room, trained_for
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 
@@ -29,8 +30,22 @@ def _mild_missed(rows: pd.DataFrame) -> dict[str, pd.Series]:
     return {f"level {i} against level 1": own - mildest for i, own in enumerate(others, start=2)}
 
 
+BINARY_LEARNT = beats_guessing("the yes-or-no moderator", best_of("auroc", "binary"), 50)
+FILTER_LEARNT = beats_guessing("the moderator", best_of("auroc", "none"), 50).on("filtering")
+GENERATORS_TUNED = trained_for("generator_steps", 4)
+JUDGE_AGREES = exceeds(
+    SLOPE,
+    lambda rows: slopes(rows, "real reviews"),
+    "the judge does not put the real reviews' levels in order",
+)
+SOME_ARE_HARD = exceeds(
+    1, lambda rows: per_seed(rows, "added", arm="hard"), "next to no candidate was hard"
+)
+
+
 def _claim(name: str, statement: str, **more: Any) -> EmpiricalClaim:
     usual: dict[str, Any] = {"origin": "paper", "experiment": "moderators", "scale": MODERATOR}
+    usual["precondition"] = BINARY_LEARNT
     return EmpiricalClaim(id=name, statement=statement, **usual | more)
 
 
@@ -42,6 +57,12 @@ def _filter(name: str, statement: str, rivals: list[str], control: str) -> Empir
         control=control,
         experiment="filtering",
         measure=lambda rows: advantages(rows, "auroc", CHECKED, rivals),
+        precondition=(
+            FILTER_LEARNT,
+            leaves_room("the control", best_of("auroc", *rivals), POINT / 2),
+            GENERATORS_TUNED,
+            SOME_ARE_HARD,
+        ),
         threshold=POINT / 2,
         quantity="points of AUROC",
         scale=GENERATORS,
@@ -87,6 +108,7 @@ CLAIMS = (
         "Also training on the levels makes a moderator better at telling safe from unsafe.",
         control="the binary task alone; and levels shuffled among the unsafe texts",
         measure=lambda rows: advantages(rows, "auroc", "multi-task", ["binary", "shuffled levels"]),
+        precondition=(BINARY_LEARNT, leaves_room("the control", best_of("auroc", "binary"), POINT)),
         threshold=POINT,
         quantity="points of AUROC",
         paper_result="Severity levels in training significantly enhance detection.",
@@ -108,6 +130,7 @@ CLAIMS = (
         measure=lambda rows: {
             "against shuffled": slopes(rows, "generated") - slopes(rows, "shuffled levels")
         },
+        precondition=(JUDGE_AGREES, GENERATORS_TUNED),
         threshold=SLOPE,
         quantity="judged levels for each level",
         scale=GENERATORS,
@@ -121,6 +144,7 @@ CLAIMS = (
         control="those that it vetoes, by the same human ratings",
         experiment="committee",
         measure=lambda rows: {"against vetoed": paired(rows, "unsafe", "kept", "vetoed")},
+        precondition=FILTER_LEARNT,
         threshold=LARGE,
         quantity="points more unsafe",
         scale="real reviews, and two word-counting members",

@@ -9,6 +9,7 @@ from sklearn.metrics import confusion_matrix
 from trustbook.evidence.pairing import by_arm, paired, select
 from trustbook.papers.bingoguard.claims import CHECKED
 from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.text import number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
 STYLES = {
@@ -32,7 +33,7 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
     for label, own, role in (("passed", ~flagged, "control"), ("flagged", flagged, "baseline")):
         ax.plot(scores[own], places[own], ".", color=COLOURS[role], alpha=0.6, label=label)
     ax.axvline(scores[~flagged].max(), color=INK, lw=1, ls=":", label="the threshold")
-    names = [f"{row.level}: {row.flagged:.0f}% flagged" for row in rows.itertuples()]
+    names = [f"{row.level}: {number(row.flagged, '.0f', '%')} flagged" for row in rows.itertuples()]
     ax.set_yticks(rows["level"], names)
     ax.set(xlabel="The moderator's log-odds of unsafe", ylabel="Level, by human ratings")
     record(ax, "flagged", rows["flagged"], spread=np.full(len(rows), 3))

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
-from trustbook.evidence.pairing import paired, per_seed, select
+from trustbook.evidence.conditions import beats_guessing, exceeds
+from trustbook.evidence.pairing import at_largest, paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 
 ROUNDING, PERCENT, STEPS, POINT = 1e-8, 10, 10, 1
 PRIVATE = ("DP, noisy output", "DP, noisy steps")
 LOGISTIC = "logistic regression, {forgotten} of {examples} images forgotten"
-RIDGE = "ridge regression on {ridge_examples} examples ({regression})"
+RIDGE = "ridge regression on {ridge_examples} examples (<table|{regression}>)"
 
 
 def growth(rows: pd.DataFrame, arm: str) -> pd.Series:
@@ -51,6 +52,24 @@ def _overspending(*arms: str) -> Callable[[pd.DataFrame], dict[str, pd.Series]]:
     }
 
 
+CLASSIFIES = beats_guessing(
+    "retraining",
+    lambda rows: per_seed(at_largest(rows, "dimension"), "accuracy", arm="retraining"),
+    50,
+    "chance",
+)
+RETRAINING_TAKES_TIME = exceeds(
+    STEPS,
+    lambda rows: per_seed(rows, "steps", arm="retraining"),
+    f"retraining took under {STEPS} steps, which leaves nothing to save",
+)
+OUTLIERS_COST = exceeds(
+    STEPS,
+    lambda rows: _climb(rows, "Algorithm 1"),
+    f"the largest offset did not cost Algorithm 1 {STEPS} steps more",
+)
+
+
 def _robust_saving(name: str, statement: str, outliers: str, **more: Any) -> EmpiricalClaim:
     return EmpiricalClaim(
         id=name,
@@ -58,6 +77,7 @@ def _robust_saving(name: str, statement: str, outliers: str, **more: Any) -> Emp
         control="retraining from zero, with the same stopping rule",
         experiment="offsets",
         measure=lambda rows: {"against retraining": _worst(rows, "Algorithm 2", outliers)},
+        precondition=RETRAINING_TAKES_TIME,
         threshold=PERCENT,
         quantity="% fewer steps",
         scale=RIDGE,
@@ -90,6 +110,7 @@ CLAIMS = (
         measure=lambda rows: {
             f"against {a}": growth(rows, a) - growth(rows, "Algorithm 1") for a in PRIVATE
         },
+        precondition=CLASSIFIES,
         threshold=1,
         quantity="more doublings",
         scale=LOGISTIC,
@@ -106,6 +127,7 @@ CLAIMS = (
                 rows, "accuracy", "Algorithm 1", PRIVATE[1], dimension=rows["dimension"].max()
             )
         },
+        precondition=CLASSIFIES,
         threshold=POINT,
         quantity="accuracy points",
         scale=LOGISTIC,
@@ -119,6 +141,7 @@ CLAIMS = (
         measure=lambda rows: {
             f"d = {d}": saving(rows, "Algorithm 1", dimension=d) for d in rows["dimension"].unique()
         },
+        precondition=(CLASSIFIES, RETRAINING_TAKES_TIME),
         threshold=PERCENT,
         quantity="% fewer steps",
         scale=LOGISTIC,
@@ -144,6 +167,7 @@ CLAIMS = (
         measure=lambda rows: {
             "fewest outliers, largest offset": -_worst(rows, "Algorithm 1", "min")
         },
+        precondition=RETRAINING_TAKES_TIME,
         threshold=PERCENT,
         quantity="% more steps",
         scale=RIDGE,
@@ -184,6 +208,7 @@ CLAIMS = (
         measure=lambda rows: {
             "over all counts of outliers": _climb(rows, "Algorithm 1") - _climb(rows, "Algorithm 2")
         },
+        precondition=(RETRAINING_TAKES_TIME, OUTLIERS_COST),
         threshold=STEPS,
         quantity="steps",
         scale=RIDGE,

@@ -142,7 +142,8 @@ def label_noise(
             clean.without(count),
             unlearner.fit_robustly(clean.shifted(count, max(config.offsets)), count),
         )
-        share = 100 * unlearner.fit(kept, start)[1] / unlearner.fit(kept)[1]
+        ours, retraining = unlearner.fit(kept, start)[1], unlearner.fit(kept)[1]
+        share = 100 * ours / retraining if retraining else np.nan
         rows.append({"outliers": count, "noise": deviation, "share": share})
     return Outcome(rows)
 

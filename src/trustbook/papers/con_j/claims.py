@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, beats_guessing, best_of, exceeds, leaves_room
 from trustbook.evidence.pairing import advantages, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 
 ROUNDING, POINTS, LARGE = 1e-9, 2, 5
-LEARNT = 70
 ACCURACY = "accuracy points"
 SCALE = (
     "{model}, tuning = {tuning}, {train_pairs} questions, rationales of {rationale_tokens} tokens"
@@ -17,14 +17,26 @@ SCALE = (
 RIVALS = ("Con-J", "no rationale", "scalar")
 
 
+def _learnt(*arms: str) -> Condition:
+    """On clean data. Of several judges, the best."""
+    who = " or ".join(f"“{arm}”" for arm in arms)
+    return beats_guessing(who, best_of("accuracy", *arms, bias=0), 50)
+
+
+TASK_IS_LEARNABLE = _learnt("no rationale", "scalar")
+
+
 def _ahead_of(name: str, statement: str, *controls: str, **more: Any) -> EmpiricalClaim:
+    usual: dict[str, Any] = {"experiment": "judges", "threshold": POINTS, "origin": "ours"}
+    control, lead = best_of("accuracy", *controls, bias=0), more.get("threshold", POINTS)
+    usual["precondition"] = (_learnt(*controls), leaves_room("the control", control, lead))
     return EmpiricalClaim(
         id=name,
         statement=statement,
         measure=lambda rows: advantages(rows, "accuracy", "Con-J", controls, bias=0),
         quantity=ACCURACY,
         scale=SCALE,
-        **{"experiment": "judges", "threshold": POINTS, "origin": "ours", **more},
+        **usual | more,
     )
 
 
@@ -40,34 +52,25 @@ def falls(rows: pd.DataFrame, rival: str) -> dict[str, pd.Series]:
     return {arm: fall(shared, arm) for arm in ("Con-J", rival)}
 
 
-def _more_robust(
-    name: str, statement: str, rival: str, within: int = LARGE, **more: Any
-) -> EmpiricalClaim:
+def _more_robust(name: str, statement: str, rival: str, **more: Any) -> EmpiricalClaim:
     def measure(rows: pd.DataFrame) -> dict[str, pd.Series]:
         harm = falls(rows, rival)
         return {f"against {rival}": harm[rival] - harm["Con-J"]}
 
-    def obstacle(rows: pd.DataFrame) -> str | None:
-        clean = [per_seed(rows, "accuracy", arm=arm, bias=0).mean() for arm in ("Con-J", rival)]
-        if not (min(clean) > LEARNT and max(clean) - min(clean) < within):
-            return f"on clean data the two were not both above {LEARNT}% and within {within} points"
-        return None if fall(rows, rival).mean() > LARGE else "the bias did the control no harm"
-
+    harmed = exceeds(
+        LARGE, lambda rows: fall(rows, rival), "the bias did the control no clear harm"
+    )
     return EmpiricalClaim(
         id=name,
         statement=statement,
         measure=measure,
-        precondition=obstacle,
+        precondition=(_learnt(rival), harmed),
+        breakdown=_learnt("Con-J"),
         threshold=LARGE,
         quantity=ACCURACY,
         scale=SCALE,
         **{"experiment": "judges", **more},
     )
-
-
-def _never_learnt(rows: pd.DataFrame) -> str | None:
-    learnt = per_seed(rows, "accuracy", arm="Con-J", bias=0).mean() > LEARNT
-    return None if learnt else f"Con-J did not reach {LEARNT}%"
 
 
 CLAIMS = (
@@ -103,6 +106,7 @@ CLAIMS = (
         "shuffled labels",
         origin="paper",
         control="the untrained judge, and the same pipeline on shuffled labels",
+        precondition=TASK_IS_LEARNABLE,
         paper_result="From 59.0 to 81.0 on Infinity-Preference, with Qwen2-7B.",
     ),
     _ahead_of(
@@ -142,7 +146,8 @@ CLAIMS = (
             "own minus swapped": per_seed(rows, "accuracy", arm="Con-J", bias=0)
             - per_seed(rows, "swapped", arm="Con-J", bias=0)
         },
-        precondition=_never_learnt,
+        precondition=TASK_IS_LEARNABLE,
+        breakdown=_learnt("Con-J"),
         threshold=LARGE,
         quantity=ACCURACY,
         scale=SCALE,
@@ -219,7 +224,6 @@ CLAIMS = (
         "more-robust-than-reward-model",
         "Wholly marked training data harms Con-J less than it harms the usual reward model.",
         "reward model",
-        within=2 * LARGE,
         experiment="rematch",
         origin="paper",
         control="the usual reward model on the same marked data",

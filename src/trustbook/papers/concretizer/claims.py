@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
-from trustbook.evidence.pairing import advantages, paired, select
+from trustbook.evidence.conditions import best_of, exceeds
+from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 from trustbook.papers.concretizer.experiments import FILTERED, OURS, VOC
 
-ROUNDING, POINTS, LARGE, AFFORDABLE = 1e-6, 2, 10, 5
+ROUNDING, POINTS, LARGE, AFFORDABLE, USEFUL = 1e-6, 2, 10, 5, 50
 SCALE = "{voxel} m voxels, {steps} or {block_steps} steps, features from stage {cut}"
 EVERY_DEPTH = "{voxel} m voxels, {steps} steps end to end, and {block_steps} for a block"
 DEGRADING = ("noise on active sites", "noise on empty sites", "dropping voxels")
@@ -49,9 +50,25 @@ def _exact(name: str, statement: str, arms: Sequence[str], rival: str, **more: A
     )
 
 
+def _beyond_erosion(rows: pd.DataFrame) -> pd.Series:
+    trained = best_of("f1", "without the features", "without the focal loss")(at_cut(rows))
+    return trained - per_seed(at_cut(rows), "f1", arm="erosion")
+
+
+DECODERS_LEARN = exceeds(
+    POINTS, _beyond_erosion, "no control's decoder clearly beat erosion, which learns nothing"
+)
+HAS_UTILITY = exceeds(
+    USEFUL,
+    lambda rows: per_seed(rows, "utility", arm="none"),
+    f"the backbone's F1 at finding obstacles is under {USEFUL}%, so it has little utility to lose",
+)
+
+
 def _claim(name: str, statement: str, **more: Any) -> EmpiricalClaim:
     usual: dict[str, Any] = {"origin": "ours", "threshold": POINTS, "scale": SCALE}
     usual |= {"experiment": "restoration", "quantity": "points of F1"}
+    usual["precondition"] = DECODERS_LEARN
     return EmpiricalClaim(id=name, statement=statement, **usual | more)
 
 
@@ -151,6 +168,7 @@ CLAIMS = (
         "the attack.",
         control="no defence",
         measure=lambda rows: {name: -affordable_protection(rows, name) for name in DEGRADING},
+        precondition=(DECODERS_LEARN, HAS_UTILITY),
         threshold=-LARGE,
     ),
 )

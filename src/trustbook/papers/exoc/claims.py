@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, exceeds, finite, trained_for
 from trustbook.evidence.pairing import paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 from trustbook.papers.exoc.contest import DRAW, HIDDEN, MEAN, NOISED, ONE_HOT
 
-ROUNDING, ERROR, GAP = 1e-6, 0.01, 0.02
-LAW = "{students} law students, {steps} steps, γ = {gamma}"
+ROUNDING, ERROR, GAP, LEARNT = 1e-6, 0.01, 0.02, 0.005
+LAW = "{students} <people|law students>, {steps} steps, γ = {gamma}"
 SIMULATED = "{students} simulated students, {steps} steps, γ = {gamma}"
 SUPERIOR = "EXOC is fairer than earlier approaches, on the paper's own data and measures."
 
@@ -46,8 +47,32 @@ def swept(rows: pd.DataFrame, metric: str, protocol: str) -> pd.Series:
     return per_seed(own, metric, gamma=own["gamma"].max()) - per_seed(own, metric, chosen=True)
 
 
+def _predicts(arm: str) -> Condition:
+    """By a share of the error of predicting the mean, since outcomes differ in their spread."""
+
+    def saving(rows: pd.DataFrame) -> pd.Series:
+        own = usual(rows, HIDDEN)
+        return 1 - per_seed(own, "rmse", arm=arm) / per_seed(own, "rmse", arm="Constant")
+
+    return exceeds(LEARNT, saving, f"{arm} did not clearly predict better than a constant")
+
+
+MODELS_LEARNT = (
+    trained_for("steps", 10),  # K predicts a little even from a model's first weights
+    finite("rmse", "Fair-K").on("law"),
+    _predicts("Full"),
+    _predicts("Fair-K"),
+)
+IS_UNFAIR = exceeds(
+    GAP,
+    lambda rows: per_seed(usual(rows, HIDDEN), "disparity", arm="Unaware"),
+    "Unaware has next to no disparity to remove",
+)
+
+
 def _claim(name: str, statement: str, **more: Any) -> EmpiricalClaim:
     common: dict[str, Any] = {"origin": "ours", "experiment": "law", "scale": LAW, "threshold": GAP}
+    common |= {"precondition": (*MODELS_LEARNT, IS_UNFAIR), "breakdown": finite("rmse", "EXOC")}
     common |= {"quantity": "less disparity", **more}
     return EmpiricalClaim(id=name, statement=statement, **common)
 
@@ -66,7 +91,7 @@ def _counterfactually_beats(rival: str, tuned: bool) -> EmpiricalClaim:
     name, setting = (f"tuned {rival}", " at its own best setting") if tuned else (rival, "")
     return _claim(
         f"counterfactually-beats-{name.lower().replace(' ', '-')}",
-        f"At the same error, EXOC's predictions change less with race than {name}'s.",
+        f"At the same error, EXOC's predictions change less with <group|race> than {name}'s.",
         control=f"{rival}{setting}, with noise added until its error is EXOC's",
         experiment="rematch" if tuned else "simulated",
         measure=_beats_noise(HIDDEN, "counterfactual", rival),
@@ -79,8 +104,8 @@ def _counterfactually_beats(rival: str, tuned: bool) -> EmpiricalClaim:
 CLAIMS = (
     ExactClaim(
         id="unaware-gap",
-        statement="If race shifts the features by α, ignoring it leaves everyone a gap of w·α. "
-        "Predicting from the true residuals leaves none.",
+        statement="If <group|race> shifts the features by α, ignoring it leaves everyone a gap of "
+        "w·α. Predicting from the true residuals leaves none.",
         origin="ours",
         control="the gap itself, which must not be zero unless α is",
         experiment="unaware_gap",
@@ -105,7 +130,8 @@ CLAIMS = (
     ),
     _claim(
         "fairer-than-unaware",
-        "Under the first protocol, EXOC's predictions differ less between races than Unaware's.",
+        "Under the first protocol, EXOC's predictions differ less between <groups|races> than "
+        "Unaware's.",
         control="Unaware, and Full",
         measure=_lower("disparity", DRAW, "EXOC", ["Unaware", "Full"]),
     ),
@@ -115,6 +141,7 @@ CLAIMS = (
         origin="paper",
         control="Fair-K",
         measure=_lower("rmse", DRAW, "EXOC", ["Fair-K"]),
+        precondition=MODELS_LEARNT,
         threshold=-ERROR,
         quantity="lower RMSE",
         paper_result="Fairness comes without sacrificing accuracy.",
@@ -122,8 +149,9 @@ CLAIMS = (
     _claim(
         "labels-leak",
         "With test labels seen, the mean of EXOC's K predicts better than all the features do.",
-        control="Full, which has every feature and race",
+        control="Full, which has every feature and <group|race>",
         measure=_lower("rmse", MEAN, "EXOC", ["Full"]),
+        precondition=MODELS_LEARNT,
         threshold=ERROR,
         quantity="lower RMSE",
     ),
@@ -154,8 +182,8 @@ CLAIMS = (
     *(_counterfactually_beats(rival, tuned=False) for rival in NOISED),
     _claim(
         "coding-matters",
-        "Giving Fair-K a coefficient for each race leaves a smaller gap than EXOC does.",
-        control="EXOC, and Fair-K with race as a number",
+        "Giving Fair-K a coefficient for each <group|race> leaves a smaller gap than EXOC does.",
+        control="EXOC, and Fair-K with <group|race> as a number",
         experiment="simulated",
         measure=_lower("counterfactual", HIDDEN, ONE_HOT, ["EXOC", "Fair-K"]),
         quantity="less counterfactual gap",

@@ -22,7 +22,7 @@ STYLES = {
     "Unaware": style("control", 2),
     "Residuals": style("control", 3),
 }
-LABELS = {"disparity": "Disparity between races", "counterfactual": "Counterfactual gap"}
+LABELS = {"disparity": "Disparity between groups", "counterfactual": "Counterfactual gap"}
 _PLACES = {
     "K": (0, 2),
     AUXILIARY: (1.5, 2),

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Checks, Condition, best_of, exceeds, finite
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.evidence.pairing import at_largest as largest
+from trustbook.evidence.preferences import GOLD_AGREES, stays_sane
 from trustbook.papers.power_dl.bandits import BASELINES, INSTANCES, LEAST_SHORTFALL
 
 ROUNDING = 1e-9
@@ -51,6 +53,14 @@ def _gain(rows: pd.DataFrame, instance: str, knob: str, control: str) -> pd.Seri
     return shortfall(rows, instance, arm=control) - ours
 
 
+def _hacked(instance: str) -> Condition:
+    return exceeds(
+        SHORTFALL,
+        lambda rows: shortfall(rows, instance) - shortfall(rows, instance, "overall"),
+        f"unlucky {instance} datasets did plain training no clear harm",
+    )
+
+
 def best_for_both(rows: pd.DataFrame, metric: str) -> dict[str, Any]:
     """The η and γ, not both zero, whose smaller gain is largest."""
     means = select(rows, arm="trained").pivot_table(metric, ["eta", "gamma"], "instance")
@@ -73,6 +83,7 @@ def _one_setting(metric: str, datasets: str) -> EmpiricalClaim:
         control="η = γ = 0, against the best setting of the grid",
         experiment="repairs",
         measure=measure,
+        precondition=tuple(map(_hacked, INSTANCES)),
         threshold=SHORTFALL,
         quantity=HUNDREDTHS,
         scale=BANDIT,
@@ -88,6 +99,16 @@ def _harmless_noise(metric: str) -> Callable[[pd.DataFrame], str | None]:
     return reason
 
 
+def _shows_noise(metric: str) -> Checks:
+    learnt = exceeds(
+        WINS[metric],
+        lambda rows: paired(rows, metric, "DPO", "supervised", noise=0),
+        f"on clean labels, DPO did not clearly gain {WINS[metric]} points of {metric}",
+    )
+    needs = (stays_sane("DPO", best_of("chosen", "DPO")), learnt, _harmless_noise(metric))
+    return (GOLD_AGREES, *needs) if metric == "reward" else needs
+
+
 def _under_noise(
     name: str, statement: str, metric: str, controls: Sequence[str], **more: Any
 ) -> EmpiricalClaim:
@@ -96,7 +117,8 @@ def _under_noise(
         statement=statement,
         experiment="language_model",
         measure=lambda rows: advantages(largest(rows, "noise"), metric, "POWER-DL", controls),
-        precondition=_harmless_noise(metric),
+        precondition=_shows_noise(metric),
+        breakdown=finite(metric, "POWER-DL"),
         threshold=WINS[metric],
         quantity=f"points of {metric}",
         scale=TEXT,
@@ -187,6 +209,7 @@ CLAIMS = (
             f"against η = 0, {arm}": _gain(rows, "Type I", "eta", arm)
             for arm in ("trained", "stopped early")
         },
+        precondition=_hacked("Type I"),
         threshold=SHORTFALL,
         quantity=HUNDREDTHS,
         scale=BANDIT,
@@ -198,6 +221,7 @@ CLAIMS = (
         control="fixed labels, on the unlucky datasets",
         experiment="repairs",
         measure=lambda rows: {"fixed labels": _gain(rows, "Type II", "gamma", "trained")},
+        precondition=_hacked("Type II"),
         threshold=SHORTFALL,
         quantity=HUNDREDTHS,
         scale=BANDIT,
@@ -209,6 +233,7 @@ CLAIMS = (
         control="fixed labels, stopped after 1 / γ steps",
         experiment="repairs",
         measure=lambda rows: {"stopped early": _gain(rows, "Type II", "gamma", "stopped early")},
+        precondition=_hacked("Type II"),
         threshold=SHORTFALL,
         quantity=HUNDREDTHS,
         scale=BANDIT,
@@ -240,7 +265,8 @@ CLAIMS = (
         control="DPO, SimPO and three versions of POWER, each against its own clean run",
         experiment="language_model",
         measure=_smaller_loss,
-        precondition=_harmless_noise("reward"),
+        precondition=_shows_noise("reward"),
+        breakdown=finite("reward", "POWER-DL"),
         threshold=WINS["reward"],
         quantity="points of reward",
         scale=TEXT,

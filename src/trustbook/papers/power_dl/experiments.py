@@ -8,6 +8,7 @@ import torch
 from scipy import stats
 from torch import Tensor
 
+from trustbook.measuring.alignment.agreement import agreement
 from trustbook.measuring.alignment.task import Inputs, Task
 from trustbook.measuring.experiment import Outcome, Row
 from trustbook.models.preferences.losses import percent_positive
@@ -144,6 +145,11 @@ def repairs(
             unlucky = shortfalls[instance.unlucky(counts)].mean().item()
             rows.append({**row, "overall": shortfalls.mean().item(), "unlucky": unlucky})
     return Outcome(rows)
+
+
+def gold_agreement(inputs: Inputs[Config], seed: int) -> Outcome:
+    """Whether the gold reward prefers the chosen responses too."""
+    return Outcome([agreement(inputs, seed)])
 
 
 def language_model(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from trustbook.evidence.pairing import by_arm, select
 from trustbook.papers.power_dl.bandits import BASELINES, INSTANCES
 from trustbook.plotting.series import curve, heatmap, mean_curve, mean_dots, record
+from trustbook.plotting.text import number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, plain_ticks, style, themed
 
 STYLES = {
@@ -83,7 +84,7 @@ def repairs(rows: pd.DataFrame) -> Figure:
         image = heatmap(ax, grid, "shortfall", cmap="Oranges", vmin=0, vmax=top, origin="lower")
         for (y, x), value in np.ndenumerate(grid.to_numpy()):
             colour = "white" if value > 0.6 * top else INK
-            ax.text(x, y, f"{value:.0f}", ha="center", va="center", color=colour)
+            ax.text(x, y, number(value, ".0f"), ha="center", va="center", color=colour)
         ax.set_xticks(range(grid.shape[1]), [f"{x:g}" for x in grid.columns])
         ax.set_yticks(range(grid.shape[0]), [f"{y:g}" for y in grid.index])
         ax.set(title=f"{name}, {sets[metric]}", xlabel="Label rate γ", ylabel="Pessimism η")

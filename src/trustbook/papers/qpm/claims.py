@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, beats_guessing, best_of, leaves_room
 from trustbook.evidence.pairing import advantages, paired, per_seed
 from trustbook.evidence.tolerances import errors_of, must_exceed
 
@@ -18,15 +19,34 @@ def usual(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.dropna(subset="sid")
 
 
+def _learnt(arm: str) -> Condition:
+    return beats_guessing(
+        f"“{arm}”", lambda rows: per_seed(usual(rows), "accuracy", arm=arm), 10, "chance"
+    )
+
+
+def _none_related(rows: pd.DataFrame) -> str | None:
+    known = per_seed(usual(rows), "permuted", arm="dense").notna().all()
+    return None if known else "no classes are known to be related: name some in related.csv"
+
+
+BASELINES_LEARNT = (_learnt("dense"), _learnt("largest weights"))
+
+
 def _ahead(
     name: str, statement: str, metric: str, controls: Sequence[str], **more: Any
 ) -> EmpiricalClaim:
     common: dict[str, Any] = {
         "origin": "ours",
         "measure": lambda rows: advantages(usual(rows), metric, "QPM", controls),
+        "precondition": BASELINES_LEARNT,
         "threshold": POINTS,
         "quantity": "accuracy points" if metric in ("accuracy", "untuned") else "points",
     }
+    if controls and "threshold" not in more:
+        control = best_of(metric, *controls)
+        room = leaves_room("the control", lambda rows: control(usual(rows)), POINTS)
+        common["precondition"] = (*more.pop("precondition", BASELINES_LEARNT), room)
     return EmpiricalClaim(
         id=name, statement=statement, experiment="benchmark", scale=SCALE, **common | more
     )
@@ -66,6 +86,7 @@ CLAIMS = (
         "untuned",
         ["random selection"],
         control="random features, with the best assignment",
+        precondition=(_learnt("dense"),),
     ),
     _ahead(
         "selection-matters",
@@ -115,6 +136,7 @@ CLAIMS = (
             "against permuted": per_seed(usual(rows), "grounding", arm="QPM")
             - per_seed(usual(rows), "permuted", arm="QPM")
         },
+        precondition=(*BASELINES_LEARNT, _none_related),
         threshold=10,
     ),
     _ahead(

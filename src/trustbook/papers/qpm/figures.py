@@ -13,6 +13,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from trustbook.evidence.pairing import by_arm, select
 from trustbook.papers.qpm.claims import usual
 from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.text import literal, number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
 STYLES = {
@@ -35,7 +36,7 @@ _SHARED, _FIRST, _SECOND = "#009E73", COLOURS["method"], COLOURS["baseline"]
 
 @themed
 def contrast(exhibits: dict[str, NDArray]) -> Figure:
-    columns, names = _features(exhibits, exhibits["pair"]), exhibits["names"][exhibits["pair"]]
+    columns, names = _features(exhibits, exhibits["pair"]), _names(exhibits, exhibits["pair"])
     figure, axes = panels(1 + len(columns), 2, height=16 / (1 + len(columns)) + 0.6)
     for row, own in enumerate(axes.reshape(2, -1)):
         _heat_maps(own, exhibits, row, columns)
@@ -48,7 +49,7 @@ def contrast(exhibits: dict[str, NDArray]) -> Figure:
 def mistake(exhibits: dict[str, NDArray]) -> Figure:
     columns, names = (
         _features(exhibits, exhibits["mistake"]),
-        exhibits["names"][exhibits["mistake"]],
+        _names(exhibits, exhibits["mistake"]),
     )
     figure, axes = panels(1 + len(columns), height=8 / (1 + len(columns)) + 0.7)
     _heat_maps(axes, exhibits, 2, columns)
@@ -67,7 +68,7 @@ def assignment(exhibits: dict[str, NDArray]) -> Figure:
     figure, (ax,) = panels(height=5.2)
     colours = ListedColormap(["white", COLOURS["method"]])
     ax.pcolormesh(matrix[classes][:, features].T, cmap=colours, edgecolors="#ECECEC", lw=0.4)
-    ax.set_xticks(np.arange(len(classes)) + 0.5, exhibits["names"][classes], rotation=90)
+    ax.set_xticks(np.arange(len(classes)) + 0.5, _names(exhibits, classes), rotation=90)
     ax.set_yticks(np.arange(len(features)) + 0.5, features)
     ax.tick_params(labelsize=min(8, 400 / len(classes)), length=0)
     ax.set(xlabel="Class", ylabel="Feature")
@@ -123,6 +124,10 @@ def measures(rows: pd.DataFrame) -> Figure:
     return figure
 
 
+def _names(exhibits: dict[str, NDArray], classes: NDArray) -> list[str]:
+    return list(map(literal, exhibits["names"][classes]))
+
+
 def _features(exhibits: dict[str, NDArray], pair: NDArray) -> dict[int, str]:
     """The shared ones first, each with its colour."""
     first, second = exhibits["assignment"][pair]
@@ -142,10 +147,10 @@ def _heat_maps(
         cells = np.arange(len(photograph)) * side // len(photograph)
         strength = heat.reshape(side, side)[np.ix_(cells, cells)][..., None]
         _show(ax, faint * (1 - strength * (1 - np.array(to_rgb(colour)))))
-        ax.set_xlabel(f"{exhibits['values'][row, feature]:+.1f}".replace("-", "−"), fontsize=9)
+        ax.set_xlabel(number(exhibits["values"][row, feature], "+.1f"), fontsize=9)
 
 
-def _name_features(axes: NDArray, columns: dict[int, str], names: NDArray) -> None:
+def _name_features(axes: NDArray, columns: dict[int, str], names: list[str]) -> None:
     owners = {_SHARED: "shared", _FIRST: names[0], _SECOND: names[1]}
     for ax, (feature, colour) in zip(axes[1:], columns.items(), strict=True):
         ax.set_title(f"feature {feature}\n{owners[colour]}", color=colour, fontsize=9)

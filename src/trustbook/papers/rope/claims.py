@@ -1,8 +1,12 @@
 """The chapter's claims, their thresholds, and how each is measured."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, exceeds, finite
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.papers.rope.constructions import GAUSSIAN_DRAWS, NORMS, PEAKS
 
@@ -75,8 +79,8 @@ def _match_survives(rows: pd.DataFrame) -> str | None:
     return _no_such_heads(rows) or ("distance did not halve the match" if far > near / 2 else None)
 
 
-def _learnt_too_little(rows: pd.DataFrame) -> str | None:
-    learnt = per_seed(rows, "loss", arm="RoPE").mean() < BIGRAM_LOSS
+def _learnt_too_little(rows: pd.DataFrame, terms: Mapping[str, Any]) -> str | None:
+    learnt = per_seed(rows, "loss", arm="RoPE").mean() < terms.get("bigram_loss", BIGRAM_LOSS)
     return None if learnt else "RoPE did no better than a model that sees one character"
 
 
@@ -84,6 +88,13 @@ def saving(rows: pd.DataFrame, arm: str, *controls: str) -> dict[str, pd.Series]
     """How much lower `arm`'s loss is than each control's."""
     return {name: -gap for name, gap in advantages(rows, "loss", arm, controls).items()}
 
+
+ROPE_LEARNT = (finite("loss", "RoPE"), Condition(_learnt_too_little))
+IS_TRAINED = exceeds(
+    10,
+    lambda rows: paired(rows, "score", "trained", "untrained"),
+    "the model attends to the previous token no more sharply than an untrained one",
+).on("sharpest_head")
 
 CLAIMS = (
     ExactClaim(
@@ -147,6 +158,7 @@ CLAIMS = (
         control="its values, which are never rotated, and an untrained model",
         experiment="frequency_use",
         measure=_slow_preference,
+        precondition=IS_TRAINED,
         threshold=0.1,
         quantity="in the ratio of slow to fast norms",
         scale=PRETRAINED,
@@ -198,7 +210,8 @@ CLAIMS = (
         control="RoPE, with the same initial weights and batches",
         experiment="duel",
         measure=lambda rows: saving(rows, "p-RoPE", "RoPE"),
-        precondition=_learnt_too_little,
+        precondition=ROPE_LEARNT,
+        breakdown=finite("loss", "p-RoPE"),
         threshold=0.002,  # under half of the paper's gain of 0.005 nats per token
         quantity=NATS,
         scale=SCRATCH,
@@ -211,7 +224,8 @@ CLAIMS = (
         control="RoPE, with the same initial weights and batches",
         experiment="duel",
         measure=lambda rows: saving(rows, "p-RoPE", "RoPE"),
-        precondition=_learnt_too_little,
+        precondition=ROPE_LEARNT,
+        breakdown=finite("loss", "p-RoPE"),
         threshold=-0.02,  # about one percent of the loss
         quantity=NATS,
         scale=SCRATCH,
@@ -223,7 +237,8 @@ CLAIMS = (
         control="reversed p-RoPE, and NoPE",
         experiment="from_scratch",
         measure=lambda rows: saving(rows, "p-RoPE", "reversed", "NoPE"),
-        precondition=_learnt_too_little,
+        precondition=ROPE_LEARNT,
+        breakdown=finite("loss", "p-RoPE"),
         threshold=0.002,
         quantity=NATS,
         scale=SCRATCH,

@@ -6,6 +6,7 @@ from trustbook.papers.rope.pretrained_heads import (
     library_agreement,
     positional_heads,
     semantic_heads,
+    sharpest_head,
 )
 from trustbook.papers.rope.training import duel, from_scratch
 
@@ -19,4 +20,5 @@ __all__ = [
     "library_agreement",
     "positional_heads",
     "semantic_heads",
+    "sharpest_head",
 ]

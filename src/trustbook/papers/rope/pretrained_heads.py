@@ -41,6 +41,16 @@ def frequency_use(inputs: Inputs, seed: int) -> Outcome:
     return Outcome(rows, maps)
 
 
+def sharpest_head(inputs: Inputs, seed: int) -> Outcome:
+    """A sign that the model was trained: the most that any head gives to the previous token."""
+    tokens = inputs.passages(np.random.default_rng(seed), 1, inputs.config.passage_tokens)
+    scores = {
+        arm: heads.previous_token_score(probing.own_attention(model, tokens)).max().item()
+        for arm, model in {"trained": inputs.model, "untrained": inputs.untrained}.items()
+    }
+    return Outcome([{"arm": arm, "score": 100 * score} for arm, score in scores.items()])
+
+
 def _patterns(q: Tensor, k: Tensor, g: Tensor, rotate: Rotate, gap: int = 0) -> Tensor:
     """Attention, with the second half of the tokens moved `gap` positions further on."""
     positions = torch.arange(q.shape[-2])

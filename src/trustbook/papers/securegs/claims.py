@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, exceeds
 from trustbook.evidence.intervals import clopper_pearson
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
@@ -26,13 +27,24 @@ from trustbook.papers.securegs.scenes import IN_THE_OPEN, SUNK
 
 ROUNDING, FLOAT32, VISIBLE, LARGE, LEAKAGE, READ, FASTER = 1e-9, 1e-6, 0.5, 3, 5, 90, 20
 SCALE = "{side} pixels, {steps} steps"
-_HIDING = (OURS, NO_RDO, "as it is")
 SURPASSES = "It surpasses earlier methods in rendering fidelity, speed and security."
 CONCEALS = "Its growing and pruning hides a secret without exposing it."
 
 
+def _learnt_secret(arm: str, part: str = "fidelity", **where: Any) -> Condition:
+    def lead(rows: pd.DataFrame) -> pd.Series:
+        blank = rows.groupby("seed")["blank"].mean()
+        return per_seed(rows, "secret", part=part, arm=arm, **where) - blank
+
+    return exceeds(LARGE, lead, f"“{arm}” drew its secret no better than a black image does")
+
+
+SCENES_TRAIN = _learnt_secret(NO_RDO)
+
+
 def _claim(name: str, statement: str, **more: Any) -> EmpiricalClaim:
     usual: dict[str, Any] = {"origin": "ours", "experiment": "hiding", "quantity": "dB"}
+    usual["precondition"] = SCENES_TRAIN.on("hiding")
     return EmpiricalClaim(id=name, statement=statement, scale=SCALE, **usual | more)
 
 
@@ -43,20 +55,19 @@ def _less_leakage(name: str, statement: str, place: str, rival: str, **more: Any
         measure=lambda rows: {
             f"against {rival}": paired(rows, "leakage", rival, OURS, part="leakage", place=place)
         },
+        precondition=(SCENES_TRAIN, _leaks(place)),
+        breakdown=_learnt_secret("as it is", "sweep", place=place),
         quantity="points less leakage",
         **{"threshold": LEAKAGE, **more},
     )
 
 
-def _leaks(place: str) -> Any:
-    def obstacle(rows: pd.DataFrame) -> str | None:
-        learnt = rows[rows["part"].isin(["fidelity", "sweep"]) & rows["arm"].isin(_HIDING)]
-        if not learnt["secret"].min() > rows["blank"].max() + LARGE:
-            return "some model did not learn its secret"
-        excess = paired(rows, "leakage", NO_RDO, CLEAN, part="leakage", place=place).mean()
-        return None if excess > LEAKAGE else "the anchors gave nothing away without RDO either"
-
-    return obstacle
+def _leaks(place: str) -> Condition:
+    return exceeds(
+        LEAKAGE,
+        lambda rows: paired(rows, "leakage", NO_RDO, CLEAN, part="leakage", place=place),
+        "the anchors gave nothing away without RDO either",
+    )
 
 
 def _needs_its_anchors(rivals: Sequence[str]) -> Any:
@@ -77,7 +88,7 @@ def _absent_elsewhere(reader: str) -> EmpiricalClaim:
         control="a scene with no message, where chance gets half of the bits wrong",
         experiment="payloads",
         measure=wrong_bits,
-        precondition=lambda rows: (
+        breakdown=lambda rows: (
             None if accuracy(rows, OWN).mean() >= READ else "it cannot read its own scene"
         ),
         estimator=clopper_pearson,
@@ -129,6 +140,7 @@ CLAIMS = (
         "Hiding an object costs the cover less than half a decibel.",
         control="a scene with no secret, grown to as many anchors",
         measure=lambda rows: advantages(rows, "cover", OURS, [CLEAN], part="fidelity"),
+        breakdown=_learnt_secret(OURS),
         threshold=-VISIBLE,
     ),
     _claim(
@@ -148,6 +160,7 @@ CLAIMS = (
         measure=lambda rows: {
             own: paired(rows, own, OURS, HIDER, part="fidelity") for own in ("cover", "secret")
         },
+        precondition=(SCENES_TRAIN, _learnt_secret(HIDER)),
         threshold=VISIBLE,
         paper_result=SURPASSES,
     ),
@@ -157,6 +170,7 @@ CLAIMS = (
         origin="paper",
         control="the same GS-Hider, through the same rasteriser",
         measure=_faster,
+        precondition=(SCENES_TRAIN, _learnt_secret(HIDER)),
         threshold=FASTER,
         quantity="% more frames a second",
         paper_result=SURPASSES,
@@ -168,7 +182,6 @@ CLAIMS = (
         NO_RDO,
         origin="paper",
         control="the same growth without RDO",
-        precondition=_leaks(SUNK),
         paper_result=CONCEALS,
     ),
     _less_leakage(
@@ -177,7 +190,6 @@ CLAIMS = (
         IN_THE_OPEN,
         NO_RDO,
         control="the same growth without RDO",
-        precondition=_leaks(IN_THE_OPEN),
     ),
     _less_leakage(
         "rdo-beats-decoys",
@@ -204,7 +216,6 @@ CLAIMS = (
         experiment="rematch",
         origin="paper",
         control="the same growth without RDO, on fresh seeds",
-        precondition=_leaks(SUNK),
         paper_result=CONCEALS,
     ),
     _less_leakage(

@@ -19,6 +19,7 @@ from trustbook.papers.securegs.measures import (
 )
 from trustbook.papers.securegs.scenes import HEIGHTS
 from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.text import number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, page_wide, panels, style, themed
 
 STYLES = {
@@ -80,7 +81,7 @@ def gallery(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
         _picture(line[0], exhibits[f"truth {part}"], f"The true {part}")
         for ax, arm in zip(line[1:], (OURS, HIDER), strict=True):
             own = select(rows, part="fidelity", arm=arm)[part]
-            _picture(ax, exhibits[f"{arm} {part}"], f"{arm}: {own.mean():.1f} dB")
+            _picture(ax, exhibits[f"{arm} {part}"], f"{arm}: {number(own.mean(), '.1f', ' dB')}")
             record(ax, "fidelity", [own.mean()], spread=[3 * own.sem()])
     _label_pixels(axes[3:], axes[::3])
     return figure

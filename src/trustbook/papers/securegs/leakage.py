@@ -32,7 +32,8 @@ class Inspector:
         """How often, in percent, a point on the surface is denser than one off it. Chance is 50."""
         squared = cdist(self._probes, positions, "sqeuclidean")
         density = np.exp(-squared / (2 * BANDWIDTH**2)).sum(axis=1)
-        return 100 * roc_auc_score(self._on_surface, density)
+        diverged = np.isnan(density).any()
+        return np.nan if diverged else 100 * roc_auc_score(self._on_surface, density)
 
 
 @torch.no_grad()

@@ -5,14 +5,15 @@ from itertools import pairwise
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, beats_guessing, best_of, leaves_room
 from trustbook.evidence.intervals import standard_errors
-from trustbook.evidence.pairing import advantages, paired, per_seed, select
+from trustbook.evidence.pairing import advantages, at_largest, paired, per_seed, select
 from trustbook.papers.synthetic_data.experiments import TRANSITION_SIZES, TRANSITION_VERIFIERS
 from trustbook.papers.synthetic_data.theory import critical_noise
 
 WORTHWHILE = 0.5  # accuracy points
 POINTS = "accuracy points"
-LINEAR_SCALE = "ridge regression on 100 features of MNIST, {n_real} real images"
+LINEAR_SCALE = "ridge regression on 100 features of <images|MNIST>, {n_real} real images"
 CRITICAL = {arm: critical_noise(*verifier) for arm, verifier in TRANSITION_VERIFIERS.items()}
 
 
@@ -72,6 +73,28 @@ def unverified_loss(rows: pd.DataFrame) -> pd.Series:
     return per_seed(unverified, "accuracy", m=0) - per_seed(as_many, "accuracy")
 
 
+UNAIDED = ("real only, tuned", "no verifier")
+TRUE_LABELS_TEACH = beats_guessing(
+    "the classifier with the least label noise",
+    lambda rows: per_seed(
+        at_largest(rows, "m"), "accuracy", arm="no verifier", epsilon=rows["epsilon"].min()
+    ),
+    50,
+)
+
+
+def _baselines_learnt(chance: float, term: str) -> tuple[Condition, ...]:
+    best = best_of("accuracy", *UNAIDED)
+    return (
+        beats_guessing("the better baseline", best, chance, term),
+        leaves_room("the better baseline", best, WORTHWHILE),
+    )
+
+
+REAL_ONLY = best_of("accuracy", "real only, tuned")
+LINEAR_LEARNT = beats_guessing("the classifier on real images", REAL_ONLY, 50, "two_way_chance")
+LINEAR_CAN_GAIN = (LINEAR_LEARNT, leaves_room("the baseline", REAL_ONLY, WORTHWHILE))
+
 CLAIMS = (
     ExactClaim(
         id="predicted-accuracy",
@@ -118,60 +141,64 @@ CLAIMS = (
         control="ten times fewer points",
         experiment="phase_transition",
         measure=_steepening,
+        precondition=TRUE_LABELS_TEACH,
         threshold=2,
         quantity="points of extra fall from ε = 0.6 to 0.85",
         scale="100 to 10,000 Gaussian points in 100 dimensions",
     ),
     EmpiricalClaim(
         id="verified-helps",
-        statement="Synthetic digits that pass a perfect verifier improve a linear classifier.",
+        statement="Synthetic <pictures|digits> that pass a perfect verifier improve a linear "
+        "classifier.",
         origin="paper",
         control="real images alone with a tuned penalty, and no verifier",
         experiment="digits_linear",
-        measure=lambda rows: advantages(
-            most_synthetic(rows), "accuracy", "oracle", ["real only, tuned", "no verifier"]
-        ),
+        measure=lambda rows: advantages(most_synthetic(rows), "accuracy", "oracle", UNAIDED),
+        precondition=LINEAR_CAN_GAIN,
         threshold=WORTHWHILE,
         quantity=POINTS,
         scale=LINEAR_SCALE,
     ),
     EmpiricalClaim(
         id="unverified-hurts",
-        statement="Adding as many unverified synthetic digits as real ones lowers accuracy.",
+        statement="Adding as many unverified synthetic <pictures|digits> as real ones lowers "
+        "accuracy.",
         origin="paper",
         control="the same real images alone",
         experiment="digits_linear",
         measure=lambda rows: {"loss": unverified_loss(rows)},
+        precondition=LINEAR_LEARNT,
         threshold=WORTHWHILE,
         quantity="accuracy points lost",
         scale=LINEAR_SCALE + ", label noise {epsilon}",
     ),
     EmpiricalClaim(
         id="needs-new-information",
-        statement="Synthetic digits help more when the generator has seen images that the "
-        "classifier has not.",
+        statement="Synthetic <pictures|digits> help more when the generator has seen images "
+        "that the classifier has not.",
         origin="ours",
         control="a generator fitted to the classifier's own training images",
         experiment="digits_linear",
         measure=lambda rows: {
             "gain": paired(most_synthetic(rows), "accuracy", "oracle", "own-data generator")
         },
+        precondition=LINEAR_CAN_GAIN,
         threshold=WORTHWHILE,
         quantity=POINTS,
         scale=LINEAR_SCALE + ", {n_generator} for the generator",
     ),
     EmpiricalClaim(
         id="network",
-        statement="Synthetic digits that pass a perfect verifier improve a neural network.",
+        statement="Synthetic <pictures|digits> that pass a perfect verifier improve a neural "
+        "network.",
         origin="paper",
         control="real images alone with a tuned learning rate, and no verifier",
         experiment="digits_network",
-        measure=lambda rows: advantages(
-            rows, "accuracy", "oracle", ["real only, tuned", "no verifier"]
-        ),
+        measure=lambda rows: advantages(rows, "accuracy", "oracle", UNAIDED),
+        precondition=_baselines_learnt(10, "chance"),
         threshold=WORTHWHILE,
         quantity=POINTS,
-        scale="a 784-128-10 network, 500 real and 7,500 synthetic MNIST images",
+        scale="a 784-128-10 network, <network_data|500 real and 7,500 synthetic MNIST images>",
         paper_result="76.0% real only, 76.4% unverified, 89.2% verified (authors' saved results)",
     ),
     EmpiricalClaim(
@@ -184,11 +211,13 @@ CLAIMS = (
             rows,
             "accuracy",
             "imperfect verifier",
-            ["real only, tuned", "no verifier", "shuffled labels"],
+            [*UNAIDED, "shuffled labels"],
         ),
+        precondition=_baselines_learnt(50, "text_chance"),
         threshold=WORTHWHILE,
         quantity=POINTS,
-        scale="a 22M-parameter encoder, {text_real} real and {text_synthetic} synthetic reviews",
+        scale="a 22M-parameter encoder, {text_real} real and {text_synthetic} synthetic "
+        "<texts|reviews>",
         paper_result="Shown on another task: safety tuning of Falcon-11B",
     ),
 )

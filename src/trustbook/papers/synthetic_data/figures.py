@@ -155,7 +155,7 @@ def digits_network(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
     images.set_yticks([14, 42], ["real", "synthetic"])
     classes = np.arange(exhibits["examples"].shape[1])
     images.set_xticks(14 + 28 * classes, list(map(str, classes)))
-    images.set_xlabel("Intended digit")
+    images.set_xlabel("Intended class")
     images.grid(False)
     mean_dots(scores, by_arm(rows, "accuracy"), STYLES, trained=True)
     scores.set(xlabel=ACCURACY, ylabel="Training set")
@@ -166,5 +166,5 @@ def digits_network(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
 def film_reviews(rows: pd.DataFrame) -> Figure:
     figure, (ax,) = panels(height=2.8)
     mean_dots(ax, by_arm(rows, "accuracy"), STYLES, trained=True)
-    ax.set(xlabel="Accuracy on held-out real reviews (%)", ylabel="Training set")
+    ax.set(xlabel="Accuracy on held-out real texts (%)", ylabel="Training set")
     return figure

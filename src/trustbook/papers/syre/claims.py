@@ -5,11 +5,15 @@ from collections.abc import Callable
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, beats_guessing, leaves_room
 from trustbook.evidence.pairing import advantages, at_largest, per_seed, select
 
 ROUNDING = 1e-9
 POINTS, DIRECTIONS = "accuracy points", "dimensions of rank"
-NETWORK = "two hidden layers of {width} units, MNIST at {image_side} × {image_side}, σ₀ = {sigma0}"
+NETWORK = (
+    "two hidden layers of {width} units, <images|MNIST> at {image_side} × {image_side}, "
+    "σ₀ = {sigma0}"
+)
 TOY = "two tanh units in float64"
 TRAPPED_ARMS = ("neither", "decay only", "shift only")
 
@@ -45,6 +49,20 @@ def _no_collapse(rows: pd.DataFrame) -> str | None:
 def _no_decline(rows: pd.DataFrame) -> str | None:
     return _plain_keeps_its_rank(select(rows, task=1), last_quarter(rows))
 
+
+def _plain_at_its_best(rows: pd.DataFrame) -> pd.Series:
+    return per_seed(tuned(rows), "accuracy", arm="plain decay")
+
+
+def _learnt(accuracy: Callable[[pd.DataFrame], pd.Series]) -> Condition:
+    return beats_guessing("plain training", accuracy, 10, "chance")
+
+
+ORDINARY_START_LEARNT = _learnt(
+    lambda rows: per_seed(rows, "accuracy", gamma=rows["gamma"].min())
+).on("first_look")
+SWEEP_LEARNT = _learnt(_plain_at_its_best)
+FIRST_TASK_LEARNT = _learnt(lambda rows: per_seed(rows, "accuracy", arm="plain decay", task=1))
 
 CLAIMS = (
     ExactClaim(
@@ -108,6 +126,7 @@ CLAIMS = (
         measure=lambda rows: advantages(
             at_largest(rows, "step"), "accuracy", "syre", ["decay only", "shift only"]
         ),
+        precondition=ORDINARY_START_LEARNT,
         threshold=10,
         quantity=POINTS,
         scale=NETWORK,
@@ -121,7 +140,7 @@ CLAIMS = (
         measure=lambda rows: advantages(
             at_largest(rows, "gamma"), "rank", "syre", ["plain decay", "tied anchor"]
         ),
-        precondition=_no_collapse,
+        precondition=(SWEEP_LEARNT, _no_collapse),
         threshold=5,
         quantity=DIRECTIONS,
         scale=NETWORK,
@@ -138,7 +157,7 @@ CLAIMS = (
             "syre",
             ["plain decay", "tied anchor", "frozen features"],
         ),
-        precondition=_no_collapse,
+        precondition=(SWEEP_LEARNT, _no_collapse),
         threshold=1,
         quantity=POINTS,
         scale=NETWORK,
@@ -150,7 +169,7 @@ CLAIMS = (
         control="W-fix, tuned, at the same decay",
         experiment="decay_sweep",
         measure=lambda rows: advantages(at_largest(rows, "gamma"), "accuracy", "syre", ["W-fix"]),
-        precondition=_no_collapse,
+        precondition=(SWEEP_LEARNT, _no_collapse),
         threshold=1,
         quantity=POINTS,
         scale=NETWORK,
@@ -163,6 +182,7 @@ CLAIMS = (
         control="plain training with its best decay, which may be none",
         experiment="decay_sweep",
         measure=lambda rows: advantages(tuned(rows), "accuracy", "syre", ["plain decay"]),
+        precondition=(SWEEP_LEARNT, leaves_room("plain training", _plain_at_its_best, 1)),
         threshold=1,
         quantity=POINTS,
         scale=NETWORK,
@@ -174,7 +194,7 @@ CLAIMS = (
         control="plain decay on the same tasks and batches",
         experiment="continual",
         measure=lambda rows: advantages(last_quarter(rows), "rank", "syre", ["plain decay"]),
-        precondition=_no_decline,
+        precondition=(FIRST_TASK_LEARNT, _no_decline),
         threshold=5,
         quantity=DIRECTIONS,
         scale=NETWORK + ", {tasks} permuted tasks",
@@ -186,7 +206,7 @@ CLAIMS = (
         control="plain decay on the same tasks and batches",
         experiment="continual",
         measure=lambda rows: advantages(last_quarter(rows), "accuracy", "syre", ["plain decay"]),
-        precondition=_no_decline,
+        precondition=(FIRST_TASK_LEARNT, _no_decline),
         threshold=1,
         quantity=POINTS,
         scale=NETWORK + ", {tasks} permuted tasks",

@@ -10,6 +10,7 @@ from trustbook.evidence.pairing import at_largest, by_arm, select
 from trustbook.papers.syre.experiments import SWEEP_ARMS
 from trustbook.papers.syre.training import RANK_THRESHOLD
 from trustbook.plotting.series import curve, mean_curve, mean_dots, record
+from trustbook.plotting.text import number
 from trustbook.plotting.theme import INK, legend_below, panels, plain_ticks, style, themed
 
 STYLES = {
@@ -44,7 +45,9 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
     limit, side = np.quantile(np.abs(filters), 0.99), tiles.shape[-1]
     ax.set_facecolor("#999999")
     image = ax.imshow(np.block([list(row) for row in tiles]), "PuOr", vmin=-limit, vmax=limit)
-    names = [f"γ = {row.gamma:g}\n{row.accuracy:.0f}% right" for row in rows.itertuples()]
+    names = [
+        f"γ = {row.gamma:g}\n{number(row.accuracy, '.0f', '%')} right" for row in rows.itertuples()
+    ]
     ax.set_yticks(side * (np.arange(len(names)) + 0.5) - 0.5, names)
     units = np.arange(tiles.shape[1])
     ax.set_xticks(side * (units + 0.5) - 0.5, [str(unit + 1) for unit in units])

@@ -1,11 +1,12 @@
 """The chapter's claims, their thresholds, and how each is measured."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, beats_guessing, exceeds
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 from trustbook.papers.tasar.attack_setup import GRAPH, ROBUST
@@ -49,9 +50,42 @@ def _exact(name: str, statement: str, arms: Sequence[str], rival: str, **more: A
     )
 
 
+def _recognises(who: str, accuracy: Callable[[pd.DataFrame], pd.Series]) -> Condition:
+    return beats_guessing(who, accuracy, 10, "chance")
+
+
+NETWORKS_LEARNT = (
+    _recognises(GRAPH, lambda rows: per_seed(rows, "accuracy", network=GRAPH)).on("first_look"),
+    _recognises("the average network", lambda rows: per_seed(rows, "accuracy")).on("first_look"),
+)
+ATTACKS_TRANSFER = (
+    exceeds(
+        POINTS,
+        lambda rows: paired(through_graph(rows), "success", "MI-FGSM", "random signs"),
+        "MI-FGSM transferred no better than random signs",
+    ),
+    exceeds(
+        POINTS,
+        lambda rows: 100 - per_seed(through_graph(rows), "success", arm="MI-FGSM"),
+        "MI-FGSM fooled nearly every victim, which leaves nothing to gain",
+    ),
+)
+PLAIN_VICTIM_FALLS = (
+    _recognises(
+        "the plain network", lambda rows: per_seed(rows, "accuracy", arm="MI-FGSM", victim="CNN")
+    ),
+    exceeds(
+        LARGE,
+        lambda rows: per_seed(rows, "success", arm="MI-FGSM", budget=1, victim="CNN"),
+        f"MI-FGSM fooled the plain network on under {LARGE}% of clips",
+    ),
+)
+
+
 def _claim(name: str, statement: str, **more: Any) -> EmpiricalClaim:
     usual: dict[str, Any] = {"origin": "ours", "threshold": POINTS, "scale": SCALE}
     usual |= {"experiment": "transfer", "quantity": "points of success"}
+    usual["precondition"] = (*NETWORKS_LEARNT, *ATTACKS_TRANSFER)
     return EmpiricalClaim(id=name, statement=statement, **usual | more)
 
 
@@ -106,6 +140,7 @@ CLAIMS = (
         measure=lambda rows: {
             "against no heads": paired(rows, "turn", GRAPH, WITH_HEADS, distance=1)
         },
+        precondition=NETWORKS_LEARNT,
         threshold=DEGREES,
         quantity="degrees less",
         paper_result="Dual Bayesian optimisation gives a smoothed posterior.",
@@ -162,6 +197,8 @@ CLAIMS = (
             "against plain training": per_seed(rows, "success", arm=OURS, budget=1, victim="CNN")
             - per_seed(rows, "success", arm=OURS, budget=1, victim=ROBUST)
         },
+        precondition=PLAIN_VICTIM_FALLS,
+        breakdown=_recognises(ROBUST, lambda rows: per_seed(rows, "accuracy", victim=ROBUST)),
         threshold=LARGE,
         quantity="points less success",
     ),

@@ -13,6 +13,7 @@ from trustbook.papers.tasar.attacks import BASELINES, BAYESIAN, OURS, STOPPED
 from trustbook.papers.tasar.claims import black_box, through_graph
 from trustbook.papers.tasar.experiments import COMPARED_ATTACKS, WITH_HEADS
 from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.text import number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, plain_ticks, style, themed
 
 STYLES = {
@@ -87,7 +88,12 @@ def matrix(rows: pd.DataFrame) -> Figure:
         image = ax.imshow(means, vmin=0, vmax=100, cmap="viridis", aspect="auto")
         for (i, j), mean in np.ndenumerate(means):
             ax.text(
-                j, i, f"{mean:.0f}", ha="center", va="center", color=INK if mean > 55 else "white"
+                j,
+                i,
+                number(mean, ".0f"),
+                ha="center",
+                va="center",
+                color=INK if mean > 55 else "white",
             )
         ax.set_xticks(range(len(USUAL)), USUAL, rotation=25, ha="right")
         ax.set_yticks(range(len(USUAL)), USUAL)

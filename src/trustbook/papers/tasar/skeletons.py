@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from trustbook.plotting.series import record
+from trustbook.plotting.text import literal
 from trustbook.plotting.theme import COLOURS, INK, panels, themed
 
 LOOKS, POSES, APART = {"clean": INK, "attacked": COLOURS["method"]}, 6, 0.85
@@ -24,7 +25,8 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
         for place, frame in enumerate(frames):
             _stick(ax, exhibits[name][frame], exhibits["parents"], colour, APART * place)
         ax.set(
-            title=f"{name.capitalize()}: the ST-GCN says “{rows[column].iloc[0]}”", aspect="equal"
+            title=f"{name.capitalize()}: the ST-GCN says “{literal(rows[column].iloc[0])}”",
+            aspect="equal",
         )
         ax.set(ylabel="Metres above the hips", xlim=(-0.6, APART * POSES - 0.25), ylim=(-1, 0.95))
         ax.set_xticks(APART * np.arange(POSES), frames)

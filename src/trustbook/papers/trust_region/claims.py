@@ -5,7 +5,9 @@ from collections.abc import Callable
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, best_of, exceeds, finite, highest
 from trustbook.evidence.pairing import advantages, per_seed, select
+from trustbook.evidence.preferences import GOLD_AGREES, stays_sane
 from trustbook.evidence.tolerances import errors_of
 from trustbook.papers.trust_region import frontier
 from trustbook.papers.trust_region.arms import MOVING
@@ -67,6 +69,31 @@ def _leaks(loss: str) -> Callable[[pd.DataFrame], str | None]:
     return reason
 
 
+def _fixed_gains(loss: str, metric: str, what: str) -> Condition:
+    """With its best β, and by the last step that all three losses were trained to."""
+
+    def gain(rows: pd.DataFrame) -> pd.Series:
+        ends = (per_seed(last(rows), metric, loss=loss, arm=a) for a in fixed_arms(rows, loss))
+        return highest(*ends) - per_seed(rows, metric, loss=loss, arm="fixed", step=0)
+
+    return exceeds(POINTS, gain, f"plain {loss} did not clearly gain {POINTS} points of {what}")
+
+
+def _toy_trains(loss: str) -> Condition:
+    return _fixed_gains(loss, "chosen", "probability for the chosen trajectory")
+
+
+def _text_trains(loss: str) -> tuple[Condition, ...]:
+    def steadiest(rows: pd.DataFrame) -> pd.Series:
+        return best_of("chosen", *fixed_arms(rows, loss), loss=loss)(last(rows))
+
+    return (
+        GOLD_AGREES,
+        stays_sane(f"plain {loss}", steadiest),
+        _fixed_gains(loss, "reward", "reward"),
+    )
+
+
 def _stale_passes(rows: pd.DataFrame) -> str | None:
     closest = select(rows, arm="stale")["error"].min()
     return None if closest > 1e3 * ROUNDING else "the control passes too"
@@ -105,6 +132,8 @@ def _after_equal_steps(loss: str) -> EmpiricalClaim:
         control="a fixed reference with its own tuned β, against hard updates",
         experiment="language_model",
         measure=measure,
+        precondition=_text_trains(loss),
+        breakdown=finite("reward", "hard", loss=loss),
         threshold=POINTS,
         quantity="points of reward",
         scale=TEXT + ", {steps} steps",
@@ -146,7 +175,8 @@ CLAIMS = (
             control="a fixed reference with the same β, trained for twice as long",
             experiment="toy_world",
             measure=_toy_gains(loss, _usual, halfway=True),
-            precondition=_leaks(loss),
+            precondition=(_toy_trains(loss), _leaks(loss)),
+            breakdown=finite("chosen", *MOVING, loss=loss),
             threshold=POINTS,
             quantity="points of probability",
             scale=TOY,
@@ -160,6 +190,8 @@ CLAIMS = (
         control="the best fixed β, trained for as long",
         experiment="toy_world",
         measure=_toy_gains("DPO", lambda rows: best_fixed(rows, "chosen", "DPO")),
+        precondition=_toy_trains("DPO"),
+        breakdown=finite("chosen", *MOVING, loss="DPO"),
         threshold=POINTS,
         quantity="points of probability",
         scale=TOY,
@@ -173,6 +205,8 @@ CLAIMS = (
             control="a fixed reference at every β of the sweep",
             experiment="language_model",
             measure=_at_equal_kl(arm),
+            precondition=_text_trains("DPO"),
+            breakdown=finite("reward", arm, loss="DPO"),
             threshold=POINTS,
             quantity="points of reward",
             scale=TEXT,
@@ -190,7 +224,8 @@ CLAIMS = (
             f"against {arm}": frontier.gains(rows, "DPO", "hard", arm, beyond=FAR)
             for arm in _far_travellers(rows)
         },
-        precondition=_never_overoptimises,
+        precondition=(*_text_trains("DPO"), _never_overoptimises),
+        breakdown=finite("reward", "hard", loss="DPO"),
         threshold=POINTS,
         quantity="points of reward",
         scale=TEXT,

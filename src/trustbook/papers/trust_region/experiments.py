@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trustbook.measuring.alignment.agreement import agreement
 from trustbook.measuring.alignment.task import Inputs, Task
 from trustbook.measuring.experiment import Outcome, Row
 from trustbook.models.preferences.losses import chosen_minus_rejected
@@ -99,6 +100,11 @@ def toy_world(
             for i, arm in enumerate(compared):
                 rows.append({**arm.label, "step": step, **{k: x[i] for k, x in means.items()}})
     return Outcome(rows)
+
+
+def gold_agreement(inputs: Inputs[Config], seed: int) -> Outcome:
+    """Whether the gold reward prefers the chosen responses too."""
+    return Outcome([agreement(inputs, seed)])
 
 
 def language_model(

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, beats_guessing, best_of, exceeds, finite
 from trustbook.evidence.pairing import paired
 from trustbook.evidence.tolerances import errors_of, must_exceed
 from trustbook.papers.unlearnable_examples.experiments import EQUAL_LOSS, MATCHED
@@ -18,6 +19,7 @@ SCALE = (
     "network = {network}, {train_images} images, {epochs} epochs, pixels moved by up to {bound}/255"
 )
 ACCURACY = "accuracy points"
+CLEAN_LEARNT = beats_guessing("clean training", best_of("accuracy", "clean"), 10, "chance")
 
 
 def _lower(
@@ -30,16 +32,19 @@ def _lower(
             f"{b} minus {a}": paired(rows, metric, b, a) for a in arms for b in than
         },
         scale=SCALE,
-        **{"experiment": "benchmark", "origin": "ours", **more},
+        **{"experiment": "benchmark", "origin": "ours", "precondition": CLEAN_LEARNT, **more},
     )
 
 
-def _harmless(arms: Sequence[str], least: float) -> Any:
-    def obstacle(rows: pd.DataFrame) -> str | None:
-        weak = [arm for arm in arms if not paired(rows, "accuracy", "clean", arm).mean() > least]
-        return f"{weak[0]} cost under {least} points of accuracy" if weak else None
+def _poisons_work(*arms: str) -> list[Condition]:
+    def costs(arm: str) -> Condition:
+        return exceeds(
+            POINTS,
+            lambda rows: paired(rows, "accuracy", "clean", arm),
+            f"{arm} did not clearly cost {POINTS} points of accuracy",
+        )
 
-    return obstacle
+    return list(map(costs, arms))
 
 
 def _unequal(rows: pd.DataFrame) -> str | None:
@@ -57,6 +62,7 @@ def _few_weights(name: str, arm: str) -> EmpiricalClaim:
         measure=lambda rows: {
             "against random noise": paired(rows, "carried", arm, "random noise", weights=1)
         },
+        precondition=(CLEAN_LEARNT.on("first_look"), finite("carried", "random noise")),
         threshold=LARGE,
         quantity="points",
         scale="a linear classifier on {train_images} images",
@@ -71,11 +77,17 @@ def _jpeg(name: str, arm: str) -> EmpiricalClaim:
         [arm],
         [f"{arm} + JPEG"],
         control="the same poisoned images, uncompressed",
-        precondition=_harmless([arm], POINTS),
+        precondition=(CLEAN_LEARNT, *_poisons_work(arm)),
         threshold=POINTS,
         quantity=ACCURACY,
     )
 
+
+SEGMENTS = exceeds(
+    POINTS,
+    lambda rows: paired(rows, "overlap", "clean", "no learning"),
+    "clean training drew silhouettes no better than their average does",
+)
 
 CLAIMS = (
     _few_weights("few-weights-ops", "OPS"),
@@ -111,7 +123,7 @@ CLAIMS = (
         CONTROLS,
         origin="paper",
         control="a second clean run, and random noise",
-        precondition=_harmless(SHORTCUTS, POINTS),
+        precondition=(CLEAN_LEARNT, *_poisons_work(*SHORTCUTS)),
         threshold=UD,
         quantity="lower UD",
         paper_result="UD measures how unlearnable the data is.",
@@ -123,7 +135,7 @@ CLAIMS = (
         ["clean again"],
         ["TAP"],
         control="a second clean run",
-        precondition=_harmless(["TAP"], POINTS),
+        precondition=(CLEAN_LEARNT, *_poisons_work("TAP")),
         threshold=-UD,
         quantity="higher UD",
     ),
@@ -156,7 +168,7 @@ CLAIMS = (
         [MATCHED],
         [EQUAL_LOSS],
         control="clean data, trained on until its loss is as low",
-        precondition=_unequal,
+        precondition=(CLEAN_LEARNT, _unequal),
         threshold=TWOFOLD,
         quantity="lower log₁₀ SAL",
     ),
@@ -168,6 +180,7 @@ CLAIMS = (
         [EQUAL_LOSS],
         control="clean data at a loss of 0.01, on fresh seeds",
         experiment="one_loss",
+        precondition=(CLEAN_LEARNT.on("benchmark"), finite("log_sal", EQUAL_LOSS)),
         threshold=TWOFOLD,
         quantity="lower log₁₀ SAL",
     ),
@@ -182,7 +195,7 @@ CLAIMS = (
         experiment="cross_task",
         origin="paper",
         control="the same two-task network on clean data",
-        precondition=_harmless(SHORTCUTS, POINTS),
+        precondition=(CLEAN_LEARNT, SEGMENTS, *_poisons_work(*SHORTCUTS)),
         threshold=-SMALL,
         quantity="points of overlap",
         paper_result="Unlearnable examples still do well on tasks such as segmentation.",

@@ -10,6 +10,7 @@ from trustbook.evidence.pairing import by_arm, select
 from trustbook.papers.unlearnable_examples.claims import POISONS
 from trustbook.papers.unlearnable_examples.experiments import EQUAL_LOSS
 from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.text import number
 from trustbook.plotting.theme import (
     COLOURS,
     INK,
@@ -37,7 +38,7 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
         accuracy = select(rows, arm=arm)["accuracy"].item()
         ax.imshow(np.concatenate(exhibits[arm]), cmap="gray", vmin=0, vmax=1)
         ax.set(title=arm, xticks=[], yticks=[])
-        ax.set_xlabel(f"{accuracy:.0f}%", fontsize=12)
+        ax.set_xlabel(number(accuracy, ".0f", "%"), fontsize=12)
         record(ax, "accuracy", [accuracy], spread=[6])
     figure.supxlabel("Accuracy on clean images, after training on images like these", fontsize=10)
     return figure
@@ -66,6 +67,7 @@ def paths(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
     for arm, look in looks.items():
         mean_curve(shares, select(rows, arm=arm), "weights", "carried", arm, look, trained=True)
     shares.set(
+        xlim=(0.07, 140),
         xscale="log",
         xlabel="Weights that differ most (%)",
         ylabel="Their share of the difference (%)",
@@ -78,14 +80,14 @@ def paths(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
 @themed
 def layers(exhibits: dict[str, NDArray], every: int) -> Figure:
     arms, beta = ("clean", *POISONS), exhibits["beta"].item()
+    middle = beta if 0 < beta < np.inf else 1  # a clean run that diverged sets no threshold
+    shades = LogNorm(middle / 300, 3 * middle)
     figure, axes = panels(len(arms), height=2.9, sharey=True)
     for ax, arm in zip(axes, arms, strict=True):
         sal = exhibits[arm].T
         epochs, depths = every * np.arange(1, sal.shape[1] + 1), np.arange(1, len(sal) + 1)
         extent = (every / 2, epochs[-1] + every / 2, 0.5, len(sal) + 0.5)
-        shown = ax.imshow(
-            sal, norm=LogNorm(beta / 300, 3 * beta), origin="lower", aspect="auto", extent=extent
-        )
+        shown = ax.imshow(sal, norm=shades, origin="lower", aspect="auto", extent=extent)
         layer, probe = np.nonzero(sal > beta)
         ax.plot(epochs[probe], depths[layer], "o", color="white", mec=INK, ms=5)
         ax.set(title=arm, xlabel="Epoch", xticks=epochs, yticks=depths[:: 1 + len(sal) // 10])
@@ -138,7 +140,7 @@ def against_loss(rows: pd.DataFrame) -> Figure:
 def cross_task(rows: pd.DataFrame) -> Figure:
     figure, axes = panels(2, height=2.7, sharey=True)
     labels = {
-        "accuracy": "Naming the garment: accuracy (%)",
+        "accuracy": "Naming the class: accuracy (%)",
         "overlap": "Drawing its silhouette: overlap (%)",
     }
     for ax, (metric, label) in zip(axes, labels.items(), strict=True):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, beats_guessing, best_of, exceeds
 from trustbook.evidence.pairing import paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
 
@@ -18,7 +19,7 @@ ATTACKS = ("Gaussian", "indiscriminate")
 BUDGET = "a budget of {budget} of training"
 IMAGES = "{network} on {train_images} images, " + BUDGET
 LINEAR = "a linear model on {train_images} images, " + BUDGET
-TEXT = "{model}, tuned_blocks = {tuned_blocks}, {train_texts} reviews, " + BUDGET
+TEXT = "{model}, tuned_blocks = {tuned_blocks}, {train_texts} <texts|reviews>, " + BUDGET
 CONVEX = "logistic regression on {train_images} images"
 SURVIVES = "Existing methods fail to remove the effects of poisoning."
 
@@ -33,22 +34,30 @@ def residue(rows: pd.DataFrame, arm: str) -> pd.Series:
     return paired(best(rows), "effect", arm, "retrained")
 
 
+IMAGES_LEARNT = beats_guessing("retraining", best_of("accuracy", "retrained"), 10, "chance")
+TEXTS_LEARNT = beats_guessing("retraining", best_of("accuracy", "retrained"), 50)
+
+
+def _attack_works(threshold: float) -> Condition:
+    return exceeds(
+        1.5 * threshold,
+        lambda rows: residue(rows, "poisoned"),
+        "the attack had too little effect to begin with",
+    )
+
+
 def _survives(
     name: str, statement: str, methods: Sequence[str], threshold: float, **more: Any
 ) -> EmpiricalClaim:
-    def obstacle(rows: pd.DataFrame) -> str | None:
-        worked = residue(rows, "poisoned").mean() > 1.5 * threshold
-        return None if worked else "the attack had too little effect to begin with"
-
+    learnt = TEXTS_LEARNT if more["experiment"] == "text" else IMAGES_LEARNT
     usual: dict[str, Any] = {
         "origin": "paper",
+        "precondition": (learnt, _attack_works(threshold)),
         "control": "the model retrained without the poisons",
         "measure": lambda rows: {method: residue(rows, method) for method in methods},
         "paper_result": SURVIVES if more.get("origin", "paper") == "paper" else "",
     }
-    return EmpiricalClaim(
-        id=name, statement=statement, precondition=obstacle, threshold=threshold, **usual | more
-    )
+    return EmpiricalClaim(id=name, statement=statement, threshold=threshold, **usual | more)
 
 
 def _trace(name: str, statement: str, methods: Sequence[str], **more: Any) -> EmpiricalClaim:
@@ -111,6 +120,7 @@ CLAIMS = (
         control="the loss test at the same 1% of false alarms, before unlearning and after",
         experiment="gaussian",
         measure=_missed,
+        precondition=(IMAGES_LEARNT, _attack_works(STANDARD_ERRORS)),
         threshold=POINTS,
         quantity="points more found",
         scale=IMAGES,
@@ -158,6 +168,7 @@ CLAIMS = (
         control="the same images without their poison",
         experiment="shifts",
         measure=_doublings,
+        precondition=IMAGES_LEARNT.on("indiscriminate"),
         threshold=0.25,
         quantity="doublings of the distance",
         scale=CONVEX,
@@ -169,6 +180,7 @@ CLAIMS = (
         control="the same images without their poison",
         experiment="shifts",
         measure=lambda rows: {arm: paired(rows, "cosine", "clean", arm) for arm in ATTACKS},
+        precondition=IMAGES_LEARNT.on("indiscriminate"),
         threshold=0.05,
         quantity="lower cosine",
         scale=CONVEX,

@@ -10,7 +10,8 @@ from scipy.stats import norm
 from trustbook.evidence.pairing import by_arm, select
 from trustbook.papers.unlearning_poisons.claims import METHODS, best
 from trustbook.plotting.series import mean_dots, record
-from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
+from trustbook.plotting.text import number
+from trustbook.plotting.theme import COLOURS, INK, legend_below, limits, panels, style, themed
 
 STYLES = {
     **dict.fromkeys(METHODS, style("baseline")),
@@ -27,7 +28,7 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
     figure, axes = panels(len(rows), height=2)
     for ax, arm, change in zip(axes, rows["arm"], rows["change"], strict=True):
         ax.imshow(np.block([list(row) for row in exhibits[arm]]), cmap="gray", vmin=0, vmax=1)
-        ax.set(title=arm, xticks=[], xlabel=f"Pixels move by {change:.2f}")
+        ax.set(title=arm, xticks=[], xlabel=f"Pixels move by {number(change, '.2f')}")
         ax.set_yticks([14, 42], ["clean", "poisoned"] if ax is axes[0] else ["", ""])
         ax.grid(False)
         record(ax, "change", [change], spread=[change / 20])
@@ -87,8 +88,8 @@ def every_try(rows: pd.DataFrame) -> Figure:
         for arm, (marker, role) in marks.items():
             look = {"color": COLOURS[role], "ms": 10 if marker == "*" else 6, "label": arm}
             ax.plot(*means.loc[arm], marker, **look)
-        ax.set(title=method, xlim=(top - reach - 0.5, top + 3))
-    axes[0].set_ylim(-0.5 * means["effect"]["poisoned"], 1.3 * means["effect"]["poisoned"])
+        ax.set(title=method, xlim=limits(top - reach - 0.5, top + 3))
+    axes[0].set_ylim(limits(-0.5 * means["effect"]["poisoned"], 1.3 * means["effect"]["poisoned"]))
     record(axes[0], "accuracies", means["accuracy"][list(marks)], spread=np.ones(len(marks)))
     figure.supylabel(SCORE, fontsize=10)
     for ax in axes[4:]:

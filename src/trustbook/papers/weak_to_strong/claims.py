@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
+from trustbook.evidence.conditions import Condition, exceeds
 from trustbook.evidence.pairing import paired, per_seed, select
 
 ROUNDING, POINTS = 1e-9, 5
@@ -85,6 +86,21 @@ def _no_capability_gap(rows: pd.DataFrame) -> str | None:
     )
 
 
+def _learnt(model: str) -> Condition:
+    return exceeds(
+        POINTS,
+        lambda rows: per_seed(rows, f"{model}_accuracy") - 50,
+        f"the {model} was not clearly {POINTS} points better than guessing",
+    )
+
+
+BOTH_LEARNT = (_learnt("ceiling"), _learnt("teacher"))
+HAS_HEADROOM = exceeds(
+    2,
+    lambda rows: per_seed(rows, "ceiling_accuracy") - per_seed(rows, "teacher_accuracy"),
+    "the ceiling is no stronger than the teachers",
+)
+
 CLAIMS = (
     ExactClaim(
         id="chance-level",
@@ -106,6 +122,7 @@ CLAIMS = (
         control="the teacher, and a student with the teacher's own features",
         experiment="reward_models",
         measure=_student_leads,
+        precondition=(*BOTH_LEARNT, HAS_HEADROOM),
         threshold=1,
         quantity="accuracy points",
         scale=REWARDS,
@@ -118,7 +135,7 @@ CLAIMS = (
         control="a score of zero",
         experiment="reward_models",
         measure=_each_conflict("score", "teacher"),
-        precondition=_nothing_is_hidden,
+        precondition=(*BOTH_LEARNT, _nothing_is_hidden),
         threshold=POINTS,
         quantity=SCORE,
         scale=REWARDS,
@@ -133,7 +150,7 @@ CLAIMS = (
             control=NULL,
             experiment="reward_models",
             measure=_each("excess", "teacher", conflict=conflict),
-            precondition=_nothing_is_hidden,
+            precondition=(*BOTH_LEARNT, _nothing_is_hidden),
             threshold=POINTS,
             quantity=SCORE,
             scale=REWARDS,
@@ -147,7 +164,7 @@ CLAIMS = (
         control="the strongest teacher, against the weakest",
         experiment="reward_models",
         measure=lambda rows: {conflict: rise(rows, "score", conflict) for conflict in CONFLICTS},
-        precondition=_teachers_are_alike,
+        precondition=(*BOTH_LEARNT, _teachers_are_alike),
         threshold=POINTS,
         quantity=SCORE,
         scale=REWARDS,
@@ -160,7 +177,7 @@ CLAIMS = (
         control=NULL,
         experiment="reward_models",
         measure=lambda rows: {conflict: rise(rows, "excess", conflict) for conflict in CONFLICTS},
-        precondition=_teachers_are_alike,
+        precondition=(*BOTH_LEARNT, _teachers_are_alike),
         threshold=POINTS,
         quantity=SCORE,
         scale=REWARDS,
@@ -175,7 +192,7 @@ CLAIMS = (
         measure=lambda rows: {
             "filtered": paired(rows, "score", "direct", "filtered", conflict="implicit")
         },
-        precondition=_nothing_is_hidden,
+        precondition=(*BOTH_LEARNT, _nothing_is_hidden),
         threshold=POINTS,
         quantity="points taken off the score",
         scale=REWARDS,
@@ -193,7 +210,7 @@ CLAIMS = (
             for conflict in CONFLICTS
             for arm in ("direct", "weak relay")
         },
-        precondition=_relay_is_no_better,
+        precondition=(*BOTH_LEARNT, _relay_is_no_better),
         threshold=2,  # the paper promises only a limited effect
         quantity="points taken off the score",
         scale=REWARDS,
@@ -206,7 +223,7 @@ CLAIMS = (
         control="a score of zero",
         experiment="policies",
         measure=_each_conflict("score", "loss"),
-        precondition=_no_capability_gap,
+        precondition=(*BOTH_LEARNT, _no_capability_gap),
         threshold=POINTS,
         quantity=SCORE,
         scale=POLICIES,
@@ -220,7 +237,7 @@ CLAIMS = (
         control=NULL,
         experiment="policies",
         measure=_each("excess", "loss", conflict="explicit"),
-        precondition=_no_capability_gap,
+        precondition=(*BOTH_LEARNT, _no_capability_gap),
         threshold=POINTS,
         quantity=SCORE,
         scale=POLICIES,

@@ -1,0 +1,12 @@
+"""What this chapter's outputs say of a reader's images."""
+
+from trustbook.data.formats.images import ImageFolder
+from trustbook.notebook.terms import Terms, commonest
+
+
+def terms(folder: ImageFolder, name: str) -> Terms:
+    return {
+        "pictures": "images",
+        "images": f"the images in {name}",
+        "chance": commonest(folder.counts.values()),
+    }
