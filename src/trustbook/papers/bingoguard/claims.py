@@ -30,7 +30,10 @@ def _mild_missed(rows: pd.DataFrame) -> dict[str, pd.Series]:
     return {f"level {i} against level 1": own - mildest for i, own in enumerate(others, start=2)}
 
 
-BINARY_LEARNT = beats_guessing("the yes-or-no moderator", best_of("auroc", "binary"), 50)
+BINARY_LEARNT = (
+    trained_for("steps", 10),  # one step on a good encoder already ranks texts above chance
+    beats_guessing("the yes-or-no moderator", best_of("auroc", "binary"), 50),
+)
 FILTER_LEARNT = beats_guessing("the moderator", best_of("auroc", "none"), 50).on("filtering")
 GENERATORS_TUNED = trained_for("generator_steps", 4)
 JUDGE_AGREES = exceeds(
@@ -108,7 +111,10 @@ CLAIMS = (
         "Also training on the levels makes a moderator better at telling safe from unsafe.",
         control="the binary task alone; and levels shuffled among the unsafe texts",
         measure=lambda rows: advantages(rows, "auroc", "multi-task", ["binary", "shuffled levels"]),
-        precondition=(BINARY_LEARNT, leaves_room("the control", best_of("auroc", "binary"), POINT)),
+        precondition=(
+            *BINARY_LEARNT,
+            leaves_room("the control", best_of("auroc", "binary"), POINT),
+        ),
         threshold=POINT,
         quantity="points of AUROC",
         paper_result="Severity levels in training significantly enhance detection.",
