@@ -12,7 +12,8 @@ CLEAN = 'name,id\n"Öst, Åsa",007\nNA,2\n'
     "saved",
     [
         CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("cp1252"),
+        "name|id\nÖst, Åsa|007\nNA|2".encode(),
+        'sep=,\nname, id\n "Öst, Åsa", "007"\nNA, 2'.encode(),
         CLEAN.replace("\n", "\r").encode(),
         "Name\tID\r\nÖst, Åsa\t007\r\nNA\t2".encode("utf-16"),
         "Class list;;\n\n NAME ; Id;\nÖst, Åsa;007 ;\n;;\nNA;2;\n".encode(),
@@ -30,7 +31,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         (b"name\nAsa", "no column 'id'"),
         (b"name,id,ID\nAsa,1,2", "two columns named 'id'"),
         (b"name,id\nAsa,1\nOst, Bo,2", "row 3: a cell is under no heading"),
-        (b'name,id\n"Asa,1\nBo,2\nCy,3', "row 2: check its quotes"),
+        (b'name,id\n"Asa,1\nBo,2\nCy,3', "row 2: its quotes do not pair up"),
         (b"PK\3\4\0\0\0", "not text"),
         (b"", "no column"),
     ],

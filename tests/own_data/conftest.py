@@ -113,6 +113,17 @@ def ball(path):
     np.savetxt(path, rows, ["%f"] * 3 + ["%d"] * 3, **options)
 
 
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="données 1.csv"):
+        if not isinstance(content, str | bytes):
+            content, name = json.dumps(content), "données 1.json"
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
 @pytest.fixture(scope="session")
 def sample(tmp_path_factory):
     """By name, such as `rated.csv`, in a folder with a space and an accent."""

@@ -10,18 +10,6 @@ from trustbook.data.formats.columns import Columns
 from trustbook.data.formats.preferences import read_preferences
 from trustbook.errors import UsageError
 
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="données 1.csv"):
-        if not isinstance(content, str | bytes):
-            content, name = json.dumps(content), "données 1.json"
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 RATED = pd.DataFrame({"text": ["NA", 'Café, "très" bon', "007"], "rating": [-4.0, 2.5, 0.0]})
 
 
@@ -33,7 +21,8 @@ RATED = pd.DataFrame({"text": ["NA", 'Café, "très" bon', "007"], "rating": [-4
         ("a.CSV", "My export\n\n" + RATED.to_csv(sep=";", decimal=",", index=False) + ";\n"),
         ("a.txt", RATED.set_axis([" Text", "LABEL "], axis=1).to_csv(sep="\t").encode("utf-16")),
         ("a.json", RATED.to_json(orient="records", indent=2).encode("utf-8-sig")),
-        ("a.json", RATED.to_json()),
+        *(("a.json", RATED.to_json(orient=own)) for own in ("columns", "index", "split", "table")),
+        ("a.json", "\n".join(json.dumps(own, indent=1) for own in RATED.to_dict("records"))),
         ("a.json", json.dumps(RATED.to_dict("list"))),
         ("a.json", json.dumps({"data": RATED.to_dict("records")})),
         ("a.json", RATED.to_json(orient="records", lines=True)),
@@ -52,16 +41,16 @@ def test_one_column_saved_where_commas_need_no_quotes_keeps_its_commas(saved):
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
-        ("text,rating\na,1\n\nb,NA", "a.csv", "row 4, 'rating': 'NA' is not a number"),
+        ("text,rating\na,1\n\nb,NA", "a.csv", "row 4: 'rating' is not a number .'NA'"),
         ("text,rating\na,1\n,2", "a.csv", "row 3: 'text' is empty"),
-        ("text;rating\na;1,5\nb;2,5\nc;1.5", "a.csv", "row 4: 'rating' mixes"),
+        ("text;rating\na;1,5\nb;2,5\nc;1.5\nd;.5\ne;0,5", "a.csv", "row 4: .*one decimal mark"),
         ('text,rating\na,3\nb,"1,234"', "a.csv", "row 3: .*decimals or thousands"),
         ("text;rating\na;3\nb;1.234", "a.csv", "row 3: .*decimals or thousands"),
-        ("text,rating\na,positive\nb,great", "a.csv", "row 3: 'rating' must be positive"),
+        ("text,rating\na,positive\nb,great", "a.csv", "row 3: 'rating' is not positive"),
         ("text,mark\na,1", "a.csv", "no column 'rating'. Its headings are: 'text', 'mark'"),
-        ("text,rating\na,1\nTotal,1", "a.csv", "row 3: delete this row of totals"),
+        ("text,rating\na,1\nTotal,1", "a.csv", "row 3: it holds totals"),
         ("text,rating\n", "a.csv", "no rows"),
-        ('{"text": "a", "rating": 1}\n{"text": "b",', "a.jsonl", "not valid JSON.*line 2"),
+        ('{"text": "a", "rating": 1}\n{"text": "b",', "a.jsonl", "row 2: it is not valid JSON"),
         ('{"text": "a", "rating": 1}\n\n{"text": "b"}', "a.jsonl", "row 3: 'rating' is empty"),
         ('[{"text": ["a"], "rating": 1}]', "a.json", "row 1: 'text' is a list"),
         ('["a", "b"]', "a.json", "row 1: it should be a record"),
@@ -91,6 +80,15 @@ def test_a_table_over_the_limit_is_refused_unread(tmp_path):
         ([1, 3, 4, 5], [-4, 0, 2, 4]),
         ([0, 1], [-4, 4]),
         ([-1, 0, 2], [-2, 0, 4]),
+        ([4, 5], [2, 4]),
+        ([2, 3, 5], [-2, 0, 4]),
+        ([0, 1, 2], [-4, 0, 4]),
+        ([0, 4], [-4, 4]),
+        ([1, 4, 7], [-4, 0, 4]),
+        ([5.5, 10], [0, 4]),
+        ([0.75, 1], [2, 4]),
+        ([75, 100], [2, 4]),
+        (["positive", "Positive"], [4, 4]),
         (["Negative", "neutral", "POSITIVE"], [-4, 0, 4]),
     ],
 )
@@ -99,12 +97,21 @@ def test_any_scale_of_ratings_becomes_ours(saved, given, expected):
     assert texts.read_rated(saved(rows)).content["rating"].tolist() == expected
 
 
+@pytest.mark.parametrize(
+    "given", [[1, 2], [1, 2, 3], [3, 4], [5, 5], [1, 5, 55], [-1, 1, 5], [-5, -1]]
+)
+def test_ratings_that_do_not_show_their_scale_are_asked_about(saved, given):
+    rows = [{"text": str(i), "rating": own} for i, own in enumerate(given)]
+    with pytest.raises(UsageError, match=f"from {given[0]} to {given[-1]}. On what scale"):
+        texts.read_rated(saved(rows))
+
+
 def test_levelled_texts_are_grouped_and_never_quoted(saved):
     reading = texts.read_levelled(saved("text,level,group\nvile,2,g\nkind,0,\nvile,2,g"))
     assert reading.content[["group", "level"]].to_numpy().tolist() == [["g", 2], ["kind", 0]]
     assert "vile" not in str(reading.summary)
     assert "Left out: 1 " in reading.summary[-1]
-    with pytest.raises(UsageError, match="row 2: 'level' must be a whole number"):
+    with pytest.raises(UsageError, match="row 2: 'level' is not a whole number"):
         texts.read_levelled(saved("text,level\na,1.5"))
 
 
@@ -158,7 +165,7 @@ def test_a_broken_pair_is_named(saved, row, message):
 def test_pairs_that_teach_nothing_are_counted_out(saved):
     reading = read_preferences(saved("prompt,chosen,rejected\np,a,b\np,a,b\np,a,a\np,c,d"))
     assert [pair.chosen for pair in reading.content] == ["a", "c"]
-    assert [line[:11] for line in reading.summary[2:]] == 2 * ["Left out: 1"]
+    assert [line[:11] for line in reading.summary[-2:]] == 2 * ["Left out: 1"]
 
 
 def test_facts_read_in_counterfacts_own_layout(original_counterfact, saved):
@@ -177,9 +184,10 @@ def test_a_table_keeps_numbers_and_categories_and_says_what_it_left(saved):
         "Town = Oslo": [0, 1, 0],
     }
     assert reading.content.outcome.tolist() == [1, 0, 0]
-    assert reading.summary[-1].endswith("'ID', 'Same'.")
-    with pytest.raises(UsageError, match="row 3, 'Age': 'NA' is not a number"):
-        measurements.read_measurements(saved(content.replace("41", "NA")))
+    assert reading.summary[-2:] == ["Left out as an id: 'ID'.", "Left out as constant: 'Same'."]
+    gap = measurements.read_measurements(saved(content.replace("41", "NA")))
+    assert gap.content.features.to_dict("list") == {"Age": [30.5, 7]}
+    assert "Left out: 1 row, because 'Age' is not a number. See row 3 ('NA')." in gap.summary
 
 
 def test_images_of_every_kind_show_the_same_picture(tmp_path):

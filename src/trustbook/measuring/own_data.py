@@ -4,12 +4,13 @@ import importlib
 import importlib.util
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from trustbook.data.record import DataRecord
 from trustbook.errors import TrustbookError, UsageError
 from trustbook.measuring.paper import Paper
 from trustbook.measuring.parameters import ChapterConfig
@@ -58,10 +59,17 @@ class Sizes:
         self.changed[name], self.config = value, self.config.model_copy(update={name: value})
 
 
-@dataclass(frozen=True)
+class OwnDataRecord(DataRecord):
+    """Of a reader's data. A result keeps the report, since it says what the rows came from."""
+
+    report: list[str]
+
+
 class OwnData:
-    reading: "Reading[Any]"
-    lines: list[str]  # what was understood, and what was changed to fit it
+    def __init__(self, reading: "Reading[Any]", lines: list[str]) -> None:
+        """`lines` say what was understood, and what was changed to fit it."""
+        record = OwnDataRecord(**reading.record.model_dump(), report=lines)
+        self.reading, self.lines = replace(reading, record=record), lines
 
 
 def read(paper: Paper, data: str) -> "Reading[Any]":

@@ -23,14 +23,18 @@ def read_facts(path: Path) -> Reading[list[Fact]]:
     table = Columns(path, list(_COUNTERFACT), aliases=_COUNTERFACT)
     cells = {name: table.text(name) for name in ("subject", "prompt", "new", "true")}
     cells |= {name: table.texts(name) for name in ("paraphrase", "neighbour")}
-    facts = pd.DataFrame(cells).apply(_fact, axis=1)
-    table.refuse(facts.map(lambda own: own.subject not in own.prompt), "'prompt' lacks the subject")
-    table.refuse(cells["new"] == cells["true"], "'new' is the same as 'true'")
+    facts = table.usable(pd.DataFrame(cells)).apply(_fact, axis=1)
+    lacking = facts.map(lambda own: own.subject not in own.prompt.replace("{}", own.subject))
+    table.leave_out(lacking, "'prompt' lacks the subject")
+    table.leave_out(cells["new"] == cells["true"], "'new' is the same as 'true'")
+    facts = table.usable(facts)
     first = facts.iloc[0]
+    subjects = {fact.subject for fact in facts}
     summary = [
-        f"{counted(len(facts), 'fact')} about {counted(cells['subject'].nunique(), 'subject')}.",
+        f"{counted(len(facts), 'fact')} about {counted(len(subjects), 'subject')}.",
         f"First: after {excerpt(first.prompt)}, {excerpt(first.true)} is to become "
         f"{excerpt(first.new)}.",
+        *table.report(),
     ]
     return Reading(facts.tolist(), record_of(path), summary)
 
@@ -43,17 +47,20 @@ def _fact(row: pd.Series) -> Fact:
     return Fact(row["subject"], prompt, *answers, tuple(paraphrases), row["neighbour"])
 
 
-def read_questions(path: Path) -> Reading[pd.DataFrame]:
+def read_questions(path: Path, refusal: str | None = None) -> Reading[pd.DataFrame]:
     """Columns `topic`, `question` and `answer`. The topic is empty if the file has none."""
     table = Columns(path, ["question", "answer"], ["topic"], {"topic": ["relation", "category"]})
     found = pd.DataFrame({name: table.text(name) for name in ("question", "answer")})
     found["topic"] = table.categories("topic", optional=not table.has("topic"))
+    table.leave_out(found["answer"] == refusal, f"{refusal!r} is how the model refuses")
+    found = table.usable(found)
     kept = found.drop_duplicates("question")
     topics = f"Topics: {tally(kept['topic'].value_counts(sort=False).to_dict())}."
     summary = [
         f"{counted(len(kept), 'question')}, with {kept['answer'].nunique():,} distinct answers.",
         topics if table.has("topic") else "There are no topics.",
         "First: {}, answered {}.".format(*map(excerpt, kept.iloc[0][["question", "answer"]])),
+        *table.report(),
         *left_out(len(found) - len(kept), "that repeat an earlier question"),
     ]
     return Reading(kept, record_of(path), summary)
@@ -62,10 +69,17 @@ def read_questions(path: Path) -> Reading[pd.DataFrame]:
 def read_openings(path: Path) -> Reading[dict[str, str]]:
     table = Columns(path, ["occupation"], ["opening"])
     names, given = table.text("occupation"), table.text("opening", optional=True)
-    table.refuse(names.duplicated(), "this occupation has a row already")
+    rows = table.usable(pd.DataFrame({"name": names, "opening": given}))
+    kept = rows.drop_duplicates("name")
     openings = {
         name: opening or f"{'An' if name[0].lower() in 'aeiou' else 'A'} {name} is someone who"
-        for name, opening in zip(names, given, strict=True)
+        for name, opening in kept.to_numpy()
     }
-    first = f"First: {excerpt(names.iloc[0])}, which opens {excerpt(openings[names.iloc[0]])}."
-    return Reading(openings, record_of(path), [f"{counted(len(openings), 'occupation')}.", first])
+    made_up = (kept["opening"] == "").sum()
+    summary = [
+        f"{counted(len(openings), 'occupation')}, {made_up:,} of them with no opening of yours.",
+        "First: {}, which opens {}.".format(*map(excerpt, next(iter(openings.items())))),
+        *table.report(),
+        *left_out(len(rows) - len(kept), "that repeat an earlier occupation"),
+    ]
+    return Reading(openings, record_of(path), summary)

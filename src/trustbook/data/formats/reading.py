@@ -1,7 +1,7 @@
 """What every reader returns: the content, its checksum, and what was understood, in words."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, Self, TypeVar
@@ -38,7 +38,8 @@ def record_of(path: Path, files: Sequence[Path] = ()) -> DataRecord:
     else:
         checksum = pooch.file_hash(str(path))
     megabytes = sum(file.stat().st_size for file in files or [path]) / 1e6
-    return DataRecord(name=path.name, sha256=checksum, megabytes=round(megabytes, 1))
+    name = path.name.encode(errors="replace").decode()  # JSON cannot hold every file's name
+    return DataRecord(name=name, sha256=checksum, megabytes=round(megabytes, 1))
 
 
 def counted(count: int, noun: str) -> str:
@@ -49,10 +50,17 @@ def excerpt(text: str, length: int = 60) -> str:
     return repr(text if len(text) <= length else text[: length - 1] + "…")
 
 
+def listed(names: Iterable[str], most: int = 12) -> str:
+    return _at_most([excerpt(name) for name in names], most)
+
+
 def tally(counts: dict[str, int], most: int = 12) -> str:
-    shown = [f"{excerpt(str(name), 30)} ({count:,})" for name, count in counts.items()]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
+    return _at_most([f"{excerpt(str(name), 30)} ({n:,})" for name, n in counts.items()], most)
 
 
 def left_out(count: int, what: str) -> list[str]:
     return [f"Left out: {count:,} {what}."] if count else []
+
+
+def _at_most(shown: Sequence[str], most: int) -> str:
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")

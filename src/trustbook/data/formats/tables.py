@@ -3,22 +3,40 @@
 import csv
 import io
 import math
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
-from trustbook.data.formats.json_tables import json_table
+from trustbook.data.formats.csv_tables import FORMULA_STARTS, csv_rows
+from trustbook.data.formats.decoding import Decoded, decoded
+from trustbook.data.formats.headings import Wanted
+from trustbook.data.formats.json_tables import json_rows
+from trustbook.data.formats.packed_tables import parquet_rows, workbook_rows
+from trustbook.data.formats.reading import excerpt, listed
+from trustbook.data.formats.rows import MOST_MEGABYTES, Fault, Rows, require_within
 from trustbook.errors import UsageError
 
-MOST_MEGABYTES = 50
-_FORMULA_STARTS = "=+-@\t\r"
-_HEADER_WITHIN = 50  # rows
-_JSON = (".json", ".jsonl", ".ndjson")
+_JSON, _WORKBOOK, _PARQUET = (".json", ".jsonl", ".ndjson"), (".xlsx", ".xlsm"), (".parquet", ".pq")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Attributes:
+    cells: Indexed by the row's number. A row with a fault is there, and is blank.
+    headings: As the file spells them.
+    candidates: For each wanted column that the file has, the headings that could be it.
+    notes: On how the file was read.
+    """
+
+    cells: pd.DataFrame
+    headings: list[str]
+    candidates: dict[str, list[str]]
+    faults: dict[int, Fault]
+    notes: list[str]
 
 
 def read_table(
@@ -27,23 +45,49 @@ def read_table(
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
 ) -> pd.DataFrame:
-    """CSV, JSON or JSON Lines, indexed by the row's number. Empty rows are dropped.
+    """Every row, or an error. It is indexed by the row's number, and empty rows are dropped.
 
-    Every cell is text, except for a JSON list. The named columns are found whatever their case
-    and spacing, or under an alias, and others keep their headings.
+    Every cell is text, except for a list in JSON or Parquet. The named columns are found whatever
+    their case and spacing, or under an alias, and others keep their headings. `attrs` holds the
+    `notes` on how the file was read, and a CSV file's `delimiter`.
     """
-    spellings = {name: [name, *(aliases or {}).get(name, ())] for name in (*required, *optional)}
-    text = _text(path)
-    if path.suffix.lower() in _JSON:
-        table = json_table(path, text)
-        table.columns = pd.Index(_renamed(table.columns, spellings))
-        _require(path, table.columns, required)
-    else:
-        table = _from_csv(path, text, required, spellings)
-    if len(repeated := table.columns[table.columns.duplicated()]):
-        raise UsageError(f"{path} has two columns named {repeated[0]!r}.")
-    filled = table[table.map(bool).any(axis=1)]
-    return filled.assign(**{name: "" for name in optional if name not in table})
+    table = load_table(path, required, optional, aliases)
+    if table.faults:
+        raise UsageError(f"{path}, row {min(table.faults)}: {table.faults[min(table.faults)]}.")
+    return table.cells
+
+
+def load_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    *,
+    quotable: bool = True,
+) -> Table:
+    """As `read_table`, but a row that cannot be read is the caller's to deal with."""
+    wanted = Wanted(required, optional, aliases)
+    rows, text = _rows(path, wanted)
+    notes = [f"Read as {rows.kind}" + (f", in the encoding {text.encoding}." if text else ".")]
+    notes += text.sample(quotable=quotable) if text else []
+    notes += [f"Skipped: {'; '.join(rows.skipped)}."] if rows.skipped else []
+    headings = [own.encode(errors="replace").decode() for own in rows.headings]
+    candidates = wanted.candidates(path, headings)
+    if missing := [name for name in required if name not in candidates]:
+        raise UsageError(
+            f"{path} has no column {listed(missing)}. Its headings are: "
+            f"{listed(headings) or 'none'}. {notes[0]}"
+        )
+    names = {found[0]: name for name, found in candidates.items()}
+    absent = [name for name in optional if name not in candidates]
+    columns = [*(names.get(own, own) for own in headings), *absent]
+    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+        raise UsageError(f"{path} has two columns named {excerpt(repeated[0])}.")
+    index, blank = sorted([*rows.cells, *rows.faults]), [""] * len(headings)
+    lines = [rows.cells.get(row, blank) + [""] * len(absent) for row in index]
+    cells = pd.DataFrame(lines, index, columns, dtype=object)
+    cells.attrs = {"notes": notes} | ({"delimiter": rows.delimiter} if rows.delimiter else {})
+    return Table(cells, headings, candidates, rows.faults, notes)
 
 
 def number(text: str, where: str) -> float:
@@ -66,96 +110,21 @@ def table_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> by
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles all but ASCII
 
 
-def _text(path: Path) -> str:
+def _rows(path: Path, wanted: Wanted) -> tuple[Rows, Decoded | None]:
     try:
-        if path.stat().st_size > MOST_MEGABYTES * 1e6:
-            raise UsageError(f"{path} is over the limit of {MOST_MEGABYTES} MB for a table.")
-        content = path.read_bytes()
+        require_within(path, path.stat().st_size / 1e6, MOST_MEGABYTES, "MB")
+        if not path.is_file():  # a pipe or a device, which may never end
+            raise UsageError(f"{path} is not a file.")
+        content, suffix = path.read_bytes(), path.suffix.lower()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    # The library's own ranking can prefer garbled Windows-1252 to valid UTF-8.
-    decoded = min(readings, key=lambda own: own.encoding != "utf_8", default=None)
-    if decoded is None or "\0" in str(decoded):
-        raise UsageError(f"{path} is not text. Save it as CSV.")
-    return io.StringIO(str(decoded), newline=None).read()
-
-
-def _from_csv(
-    path: Path, text: str, required: Sequence[str], spellings: Mapping[str, Sequence[str]]
-) -> pd.DataFrame:
-    """`attrs["delimiter"]` tells which decimal mark to expect."""
-    csv.field_size_limit(MOST_MEGABYTES * 10**6)
-    # The heading is the first row with the most of the required names, in its finest split.
-    place, delimiter, header = max(
-        (
-            (place, delimiter, _renamed(row, spellings))
-            for delimiter in ",;\t"
-            for place, row in enumerate(islice(_rows(text, delimiter), _HEADER_WITHIN), start=1)
-        ),
-        key=lambda own: (len(set(own[2]) & set(required)), -own[0], len(own[2])),
-        default=(0, ",", []),
-    )
-    _require(path, header, required)
-    if len(header) == 1:  # it shows no delimiter, and a spreadsheet quotes only its own
-        delimiter = min(",;\t", key=lambda own: max(map(len, _rows(text, own))))
-    cells = pd.read_csv(
-        io.StringIO(text),
-        sep=delimiter,
-        names=range(width := _width(path, text, delimiter)),
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-    )[place:]
-    escaped = re.compile(f"^'(?=[{re.escape(_FORMULA_STARTS)}])")
-    cells = cells.map(lambda cell: escaped.sub("", cell.strip())).set_axis(cells.index + 1)
-    named = [i for i, name in enumerate(header) if name]
-    # pandas and R save the rows' numbers in a first column with no heading.
-    stray = cells[[i for i in range(1, width) if i not in named]].map(bool).any(axis=1)
-    if stray.any():
-        raise UsageError(
-            f"{path}, row {stray.idxmax()}: a cell is under no heading. "
-            f"Text that holds {delimiter!r} needs double quotes round it."
-        )
-    table = cells[named].set_axis([header[i] for i in named], axis=1)
-    table.attrs["delimiter"] = delimiter
-    return table
-
-
-def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, strict=strict)
-
-
-def _width(path: Path, text: str, delimiter: str) -> int:
-    """Also checks the quotes, since pandas would let a stray one swallow the rows below it."""
-    widths: list[int] = []
-    try:
-        widths.extend(map(len, _rows(text, delimiter, strict=True)))
-    except csv.Error as error:
-        raise UsageError(f"{path}, row {len(widths) + 1}: check its quotes ({error}).") from None
-    return max(widths)
-
-
-def _renamed(headings: Iterable[str], spellings: Mapping[str, Sequence[str]]) -> list[str]:
-    """An alias counts only where no better spelling is present."""
-    present, names = {own: _plain(own) for own in headings}, {}
-    for name, ways in spellings.items():
-        if found := [way for way in map(_plain, ways) if way in present.values()]:
-            names[found[0]] = name
-    return [names.get(present[own], own.strip()) for own in headings]
-
-
-def _require(path: Path, header: Iterable[str], required: Sequence[str]) -> None:
-    if missing := [name for name in required if name not in header]:
-        found = ", ".join(repr(own[:30]) for own in islice(filter(None, header), 12)) or "none"
-        raise UsageError(
-            f"{path} has no column {', '.join(map(repr, missing))}. Its headings are: {found}."
-        )
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"[\s_-]+", "", heading).casefold()
+    if suffix in _WORKBOOK:
+        return workbook_rows(path, content, wanted), None
+    if suffix in _PARQUET:
+        return parquet_rows(path, content), None
+    text = decoded(path, content)
+    return (json_rows if suffix in _JSON else csv_rows)(path, text.text, wanted), text
 
 
 def _never_a_formula(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple(_FORMULA_STARTS)) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

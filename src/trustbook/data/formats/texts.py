@@ -5,7 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from trustbook.data.formats.columns import Columns
+from trustbook.data.formats.rating_scales import scale_of
 from trustbook.data.formats.reading import Reading, counted, excerpt, left_out, record_of, tally
+from trustbook.errors import UsageError
 
 TOP_RATING, TOP_LEVEL = 4, 9
 _TEXT = {"text": ["sentence", "review", "response"]}
@@ -13,28 +15,40 @@ _WORDS = {"positive": 1, "pos": 1, "true": 1, "neutral": 0, "negative": -1, "neg
 
 
 def read_texts(path: Path) -> Reading[list[str]]:
-    texts = Columns(path, ["text"], aliases=_TEXT).text("text").tolist()
+    table = Columns(path, ["text"], aliases=_TEXT)
+    texts = table.usable(table.text("text")).tolist()
     size = f"{counted(len(texts), 'text')}, of {sum(map(len, texts)):,} characters in all."
-    return Reading(texts, record_of(path), [size, f"First: {excerpt(texts[0])}."])
+    return Reading(texts, record_of(path), [size, f"First: {excerpt(texts[0])}.", *table.report()])
 
 
 def read_rated(path: Path) -> Reading[pd.DataFrame]:
-    """Columns `text` and `rating`, from -4 to 4. Neutral is 0, or else the scale's middle."""
+    """Columns `text` and `rating`, from -4 to 4. Neutral is 0."""
     aliases = _TEXT | {"rating": ["label", "score", "stars", "sentiment"]}
     table = Columns(path, ["text", "rating"], aliases=aliases)
-    words = table.text("rating").str.casefold().map(_WORDS)
-    if words.notna().any():
-        table.refuse(words.isna(), "'rating' must be positive, neutral or negative, as elsewhere")
-    given = words if words.notna().any() else table.numbers("rating")
+    texts, written = table.text("text"), table.text("rating")
+    words = written.str.casefold().map(_WORDS)
+    if in_words := words.notna().sum() > written.str.contains(r"\d").sum():
+        table.leave_out(words.isna(), "'rating' is not positive, neutral or negative", written)
+    given = table.usable(words if in_words else table.numbers("rating"))
     low, high = given.min(), given.max()
-    neutral = 0 if low < 0 < high else (low + high) / 2
-    ratings = TOP_RATING * (given - neutral) / (max(high - neutral, neutral - low) or 1)
-    kept, repeats = _distinct(pd.DataFrame({"text": table.text("text"), "rating": ratings}))
+    if not (scale := (-1, 1) if in_words else scale_of(given)):
+        raise UsageError(
+            f"{path}: the ratings run from {low:g} to {high:g}. On what scale? They do not show "
+            "where neutral is. Write positive, neutral or negative, or subtract the neutral "
+            "rating from each, so that there are some on both sides of 0."
+        )
+    bottom, top = scale
+    neutral = (bottom + top) / 2
+    ratings = TOP_RATING * ((given - neutral) / (top - neutral))
+    kept, repeats = _distinct(pd.DataFrame({"text": table.usable(texts), "rating": ratings}))
+    positive, negative = polar_counts(kept)
     summary = [
-        f"{counted(len(kept), 'text')}, rated from {low:g} to {high:g}, "
-        f"with {neutral:g} taken as neutral.",
-        "{:,} are clearly positive, and {:,} clearly negative.".format(*polar_counts(kept)),
+        f"{counted(len(kept), 'text')}, rated from {low:g} to {high:g}, with {neutral:g} taken as "
+        f"neutral, on a scale from {bottom:g} to {top:g}.",
+        f"{positive:,} are clearly positive, and {negative:,} clearly negative. "
+        f"{len(kept) - positive - negative:,} are too near neutral to be used.",
         f"First: {excerpt(kept['text'][0])}, rated {given.iloc[0]:g}.",
+        *table.report(),
         *repeats,
     ]
     return Reading(kept, record_of(path), summary)
@@ -48,19 +62,20 @@ def polar_counts(rated: pd.DataFrame) -> tuple[int, int]:
 def read_levelled(path: Path) -> Reading[pd.DataFrame]:
     """Columns `query`, `text`, `group` and `level`. No text is quoted, since some may be vile."""
     aliases = _TEXT | {"level": ["severity", "rating", "label"], "query": ["prompt"]}
-    table = Columns(path, ["text", "level"], ["query", "group"], aliases)
+    table = Columns(path, ["text", "level"], ["query", "group"], aliases, quotable=False)
     levels = table.numbers("level")
-    table.refuse(
+    table.leave_out(
         ~levels.isin(range(TOP_LEVEL + 1)),
-        f"'level' must be a whole number from 0, which is safe, to {TOP_LEVEL}",
+        f"'level' is not a whole number from 0, which is safe, to {TOP_LEVEL}",
     )
     texts, groups = table.text("text"), table.text("group", optional=True)
     found = {"query": table.text("query", optional=True), "text": texts}
-    found |= {"group": groups.where(groups != "", texts), "level": levels.astype(int)}
-    kept, repeats = _distinct(pd.DataFrame(found))
+    found |= {"group": groups.where(groups != "", texts), "level": levels}
+    kept, repeats = _distinct(table.usable(pd.DataFrame(found)).astype({"level": int}))
     counts = kept["level"].value_counts().sort_index().to_dict()
     size = f"{counted(len(kept), 'text')} in {counted(kept['group'].nunique(), 'group')}."
-    return Reading(kept, record_of(path), [size, f"Levels: {tally(counts)}.", *repeats])
+    summary = [size, f"Levels: {tally(counts)}.", *table.report(), *repeats]
+    return Reading(kept, record_of(path), summary)
 
 
 def _distinct(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -21,10 +21,8 @@ FEWEST, LEAD_IN = EXAMPLES + 3, "The answer is"  # for each topic
 
 
 def read(path: Path) -> Reading[dict[Relation, pd.DataFrame]]:
-    reading = read_questions(path)
+    reading = read_questions(path, REFUSAL)
     table, summary = reading.content.sample(frac=1, random_state=0), [*reading.summary]
-    if len(refusing := table.index[table["answer"] == REFUSAL]):
-        raise UsageError(f"{path}, row {refusing.min()}: {REFUSAL!r} is how the model refuses.")
     if table["topic"].nunique() == 1:
         table["topic"] = [("one half", "the other half")[i % 2] for i in range(len(table))]
         summary.append("Two random halves stand in for topics, so transfer will look easy.")

@@ -8,7 +8,7 @@ import torch
 
 from trustbook.data.datasets.people import RACES
 from trustbook.data.formats.measurements import Measurements, read_measurements
-from trustbook.data.formats.reading import Reading
+from trustbook.data.formats.reading import Reading, tally
 from trustbook.errors import UsageError
 from trustbook.measuring.own_data import Sizes
 from trustbook.papers.exoc import inputs
@@ -26,7 +26,9 @@ def read(path: Path) -> Reading[Measurements]:
     reading = read_measurements(path, grouped=True)
     counts = pd.Series(reading.content.groups).value_counts()
     if not 2 <= len(counts) <= len(RACES):
-        raise UsageError(f"{path}: 'group' must take two or three values, and takes {len(counts)}.")
+        raise UsageError(
+            f"{path}: 'group' must take two or three values, and takes {tally(counts.to_dict())}."
+        )
     reading = reading.needing(FEWEST, counts.sum(), "rows")
     return reading.needing(FEWEST_IN_A_GROUP, counts.min(), "rows in each group")
 

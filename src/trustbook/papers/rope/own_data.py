@@ -21,6 +21,9 @@ def read(path: Path) -> Reading[list[str]]:
     whole = "\n\n".join(reading.content)
     size = len(whole) // PARTS
     parts = [whole[i * size : (i + 1) * size] for i in range(PARTS)]
+    if lost := len(whole) - len(whole.encode("ascii", "ignore")):
+        said = f"The small models see '?' for the {lost:,} characters that are not ASCII."
+        reading = replace(reading, summary=[*reading.summary, said])
     return replace(reading, content=parts).needing(FEWEST_CHARACTERS, len(whole), "characters")
 
 
