@@ -237,6 +237,12 @@ def test_a_notation_that_is_not_read_never_drops_all_its_rows(saved, negative):
         read_measurements(saved(rows))
 
 
+def test_other_ways_of_typing_a_number_or_a_category_are_the_same_one(saved):
+    table = Columns(saved("x,c\n３．５,north\n−2,North.\n1\0,ｎｏｒｔｈ\n4,south"), ["x", "c"])
+    assert table.numbers("x").tolist() == [3.5, -2, 1, 4]
+    assert table.categories("c").tolist() == [*3 * ["north"], "south"]
+
+
 def test_ids_are_no_features_and_what_only_looks_like_one_is(saved):
     rng = np.random.default_rng(0)
     scattered = rng.choice(10**6, 30, replace=False)

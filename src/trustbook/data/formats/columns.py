@@ -123,10 +123,10 @@ class Columns:
         return texts
 
     def categories(self, name: str, *, optional: bool = False) -> pd.Series:
-        """Those that differ only in case, spacing or Unicode's form take the first's spelling."""
+        """Those that differ only in case, spacing, width or a full stop are spelt as the first."""
         cells = self.text(name, optional=optional)
         keys = cells.str.normalize("NFKC").str.casefold().str.split().str.join(" ")
-        return cells.groupby(keys).transform("first")
+        return cells.groupby(keys.str.rstrip(".")).transform("first")
 
     def texts(self, name: str) -> pd.Series:
         """A tuple for each row, from one text or from a list of them."""
@@ -187,10 +187,7 @@ class Columns:
         """Files that were joined repeat their headings."""
         headings, lines = self._table.headings, self.cells.to_numpy().tolist()
         for row, line in zip(self.cells.index, lines, strict=True):
-            if line[1 : len(headings)] == headings[1:] and line[0] in (
-                headings[0],
-                f"\ufeff{headings[0]}",
-            ):
+            if [str(line[0]).lstrip("\ufeff"), *line[1 : len(headings)]] == headings:
                 self.leave_out_row(row, "it repeats the headings")
         first, *others = [str(own) for own in lines[-1] if own] or [""]
         if _TOTAL.fullmatch(first) and any(map(numerals.marks_of, others)):

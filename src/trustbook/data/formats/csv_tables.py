@@ -13,6 +13,7 @@ from trustbook.data.formats.rows import (
     Rows,
     find_headings,
     require_size,
+    trimmed,
     under_headings,
 )
 
@@ -52,7 +53,7 @@ def _parsed(lines: Sequence[str], delimiter: str) -> Iterator[Line]:
         try:
             for cells in reader:
                 finished = reader.line_num
-                yield [_unescaped(cell.strip()) if cell else cell for cell in cells]
+                yield [_unescaped(trimmed(cell)) if cell else cell for cell in cells]
             return
         except csv.Error:
             swallowed = reader.line_num - finished

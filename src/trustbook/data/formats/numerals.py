@@ -9,16 +9,15 @@ from trustbook.data.formats.rows import Numeral
 
 OTHER_MARK = {".": ",", ",": "."}
 _SPACES = " \u00a0\u2009\u202f'’"
+_AS_ASCII = str.maketrans("−－＋．", "--+.")
 _FORMS = {
     mark: re.compile(
-        rf"[-+−]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+        rf"[-+]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
         rf"|[1-9]\d{{0,2}}(?:(?:[{other}]\d{{3}})+|(?:[{_SPACES}]\d{{3}})+)(?:[{mark}]\d*)?)"
     )
     for mark, other in OTHER_MARK.items()
 }
-_AS_PYTHON = {
-    mark: str.maketrans(f"{mark}−", ".-", other + _SPACES) for mark, other in OTHER_MARK.items()
-}
+_AS_PYTHON = {mark: str.maketrans(mark, ".", other + _SPACES) for mark, other in OTHER_MARK.items()}
 
 
 class AmbiguousNumber(ValueError):
@@ -31,15 +30,16 @@ def value_of(text: str, mark: str) -> float:
     """With `mark` as the decimal mark. It is NaN unless the text is a finite number."""
     if isinstance(text, Numeral):
         value = float(text)
+    elif _FORMS[mark].fullmatch(text := text.translate(_AS_ASCII)):
+        value = float(text.translate(_AS_PYTHON[mark]))
     else:
-        value = (
-            float(text.translate(_AS_PYTHON[mark])) if _FORMS[mark].fullmatch(text) else math.nan
-        )
+        value = math.nan
     return value if math.isfinite(value) else math.nan
 
 
 def marks_of(text: str) -> str:
     """The decimal marks with which it is a number."""
+    text = text.translate(_AS_ASCII)
     return "".join(mark for mark, form in _FORMS.items() if form.fullmatch(text))
 
 

@@ -69,11 +69,15 @@ def cell_of(value: Any) -> Any:
     if isinstance(value, bytes):
         value = value.decode(errors="surrogateescape")
     if isinstance(value, str):
-        return value.strip()
+        return trimmed(value)
     if pd.isna(value):
         return ""
     is_number = isinstance(value, int | float | Decimal) and not isinstance(value, bool)
     return Numeral(value) if is_number else str(value)
+
+
+def trimmed(text: str) -> str:
+    return text.rstrip("\0").strip()  # exports of a fixed width pad with NUL
 
 
 def find_headings(lines: Iterable[Line], wanted: Wanted) -> tuple[int, int, Sequence[str]]:
