@@ -62,6 +62,13 @@ def test_a_packed_file_that_is_cut_short_or_too_large_is_refused(tmp_path, monke
         read_table(path, ["text"])
 
 
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.XLS"])
+def test_an_archive_or_another_spreadsheet_is_refused_with_what_to_do(tmp_path, name):
+    (tmp_path / name).write_bytes(b"\x1f\x8b")
+    with pytest.raises(UsageError, match=r"unpack .* or save it as \.xlsx or CSV"):
+        read_table(tmp_path / name, ["text"])
+
+
 def test_a_cell_in_a_workbooks_far_corner_is_refused(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD100000"] = "text", "stray"

@@ -48,6 +48,7 @@ def test_another_encoding_is_read_named_and_shown(saved, text, encoding):
     reading = read_texts(saved(f'text\n"{text}"\n'.encode(encoding)))
     assert reading.content == [text]
     assert "UTF" not in reading.summary[2] and reading.summary[3].startswith("Line 2 has")
+    assert all(own in reading.summary[3] for own in text if not own.isascii())
 
 
 def test_utf8_is_seen_however_late_it_begins(saved):

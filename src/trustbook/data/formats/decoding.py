@@ -6,6 +6,7 @@ from pathlib import Path
 
 import chardet
 
+from trustbook.data.formats.reading import excerpt
 from trustbook.errors import UsageError
 
 _CONTEXT, _SHORT_RUN = 30, 4  # characters
@@ -26,7 +27,12 @@ class Decoded:
             before = self.text[max(0, start - _CONTEXT) : start].rpartition("\n")[2]
             shown = before + self.text[start : start + _CONTEXT].partition("\n")[0]
         line = self.text.count("\n", 0, start) + 1
-        return [f"Line {line} has {shown!r}. If that is garbled, save the file as UTF-8."]
+        # A near miss garbles only some letters, and one line may not have them.
+        every = "".join(sorted(own for own in set(self.text) if not own.isascii()))
+        return [
+            f"Line {line} has {shown!r}. The file's characters beyond ASCII are {excerpt(every)}. "
+            "If any are garbled, save it as UTF-8."
+        ]
 
 
 def decoded(path: Path, content: bytes) -> Decoded:

@@ -21,6 +21,7 @@ from trustbook.data.formats.rows import MOST_MEGABYTES, Fault, Rows, require_wit
 from trustbook.errors import UsageError
 
 _JSON, _WORKBOOK, _PARQUET = (".json", ".jsonl", ".ndjson"), (".xlsx", ".xlsm"), (".parquet", ".pq")
+_NOT_READ = (".gz", ".bz2", ".xz", ".zst", ".zip", ".xls", ".ods", ".numbers")
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,8 @@ def _rows(path: Path, wanted: Wanted) -> tuple[Rows, Decoded | None]:
         content, suffix = path.read_bytes(), path.suffix.lower()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    if suffix in _NOT_READ:
+        raise UsageError(f"{path}: unpack a {suffix} file first, or save it as .xlsx or CSV.")
     if suffix in _WORKBOOK:
         return workbook_rows(path, content, wanted), None
     if suffix in _PARQUET:
