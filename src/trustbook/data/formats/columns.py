@@ -109,7 +109,7 @@ class Columns:
     def written(self, name: str) -> pd.Series:
         """The column as text, with no row left out for it. A list, or broken text, is empty."""
         cells = self.cells[name]
-        whole = [str(x) if isinstance(x, str) and not is_broken(x) else "" for x in cells]
+        whole = [str(x) if isinstance(x, str) and not is_broken(x) else "" for x in cells.tolist()]
         return pd.Series(whole, cells.index, dtype=object)
 
     def text(self, name: str, *, optional: bool = False) -> pd.Series:
@@ -146,7 +146,7 @@ class Columns:
         texts = self.text(name)
         cells = self.cells[name].where(texts != "", "")
         try:
-            mark = numerals.decimal_mark(cells, self._may_part_thousands)
+            mark = numerals.decimal_mark(cells.tolist(), self._may_part_thousands)
         except numerals.AmbiguousNumber as error:
             raise UsageError(
                 f"{self.path}, row {(texts == error.text).idxmax()}: in {excerpt(name)}, {error}. "
@@ -154,7 +154,7 @@ class Columns:
             ) from None
         if mark == ",":
             self._decimal_commas.append(name)
-        values = pd.Series([numerals.value_of(own, mark) for own in cells], cells.index)
+        values = pd.Series([numerals.value_of(own, mark) for own in cells.tolist()], cells.index)
         unread = texts[values.isna()]
         # Several such as (3.5) or 12% are a notation, and dropping them would bias the column.
         if len(odd := unread[unread.str.contains(r"\d")]) > max(1, len(cells) / _RARE):

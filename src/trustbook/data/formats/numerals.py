@@ -10,6 +10,8 @@ from trustbook.data.formats.rows import Numeral
 OTHER_MARK = {".": ",", ",": "."}
 _SPACES = " \u00a0\u2009\u202f'’"
 _AS_ASCII = str.maketrans("−－＋．", "--+.")
+# Most cells are like this: with a point that cannot part thousands, or with no mark.
+_PLAIN = re.compile(r"-?(?:[0-9]+|(?P<point>[0-9]+\.(?![0-9]{3}$)[0-9]+))")
 _FORMS = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
@@ -28,7 +30,7 @@ class AmbiguousNumber(ValueError):
 
 def value_of(text: str, mark: str) -> float:
     """With `mark` as the decimal mark. It is NaN unless the text is a finite number."""
-    if isinstance(text, Numeral):
+    if isinstance(text, Numeral) or (mark == "." and _PLAIN.fullmatch(text)):
         value = float(text)
     elif _FORMS[mark].fullmatch(text := text.translate(_AS_ASCII)):
         value = float(text.translate(_AS_PYTHON[mark]))
@@ -39,6 +41,8 @@ def value_of(text: str, mark: str) -> float:
 
 def marks_of(text: str) -> str:
     """The decimal marks with which it is a number."""
+    if plain := _PLAIN.fullmatch(text):
+        return "." if plain["point"] else ".,"
     text = text.translate(_AS_ASCII)
     return "".join(mark for mark, form in _FORMS.items() if form.fullmatch(text))
 
