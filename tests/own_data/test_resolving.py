@@ -11,6 +11,7 @@ import torch
 
 from trustbook import locations
 from trustbook.errors import UsageError
+from trustbook.evidence.result import Result
 from trustbook.measuring import own_data
 from trustbook.measuring.resolving import resolve_parameters
 from trustbook.papers import chapters, find_chapter
@@ -141,7 +142,11 @@ def test_a_run_reports_the_file_as_text_and_records_it(trustbook, sample, tmp_pa
     folder = tmp_path / "runs" / "10-certified-unlearning"
     notebook = (folder / "notebook.ipynb").read_text("utf-8")
     assert "&#60;b&#62;&#42;bmi" in notebook and "<b>*bmi" not in notebook
-    assert json.loads((folder / "result.json").read_bytes())["data"][0]["name"] == "mes données.csv"
+    theirs, *ours = json.loads((folder / "result.json").read_bytes())["data"]
+    assert theirs["name"] == "mes données.csv" and not any("report" in own for own in ours)
+    assert "Read as CSV with commas, in the encoding ASCII." in theirs["report"]
+    assert all(line in done.stdout for line in theirs["report"])
+    assert Result.load(folder).data[0].report == theirs["report"]
 
 
 def test_one_process_reads_the_file_and_the_result_fits_only_that_content(

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from trustbook.data.record import DataRecord
 from trustbook.errors import TrustbookError
 from trustbook.files import write_atomically
+from trustbook.measuring.own_data import OwnDataRecord
 from trustbook.models.record import ModelRecord
 
 FORMAT = 1
@@ -40,7 +41,7 @@ class Record(BaseModel):
     environment: dict[str, Any]
     fingerprint: str = ""
     edited: list[str] = []
-    data: list[DataRecord]
+    data: list[OwnDataRecord | DataRecord]
     models: list[ModelRecord]
     seconds: float
     reused_seeds: int = 0

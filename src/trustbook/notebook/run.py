@@ -188,15 +188,12 @@ class Run:
 
     def _introduce(self) -> None:
         """A rerun loads its inputs now, so that a fault in them shows before any experiment."""
-        record, remarks = self._experiments.record, []
-        if record:
+        if record := self._experiments.record:
             say(notices.stored_box(record, self.config.results))
         else:
-            prepared = self.prepared
-            if self._own_data and hasattr(module := self._chapter.module("own_data"), "remarks"):
-                remarks = module.remarks(prepared)
+            _ = self.prepared
         if own := self._own_data:
-            say(notices.own_data_box(own.reading.record.name, [*own.lines, *remarks]))
+            say(notices.own_data_box(own.reading.record.name, own.lines))
 
     def _judge(self, claim: Claim) -> ClaimResult:
         done = self._experiments.finished.get(claim.experiment)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import chardet
 
@@ -10,6 +11,9 @@ from trustbook.data.formats.reading import excerpt
 from trustbook.errors import UsageError
 
 _CONTEXT, _SHORT_RUN = 30, 4  # characters
+
+# Later versions stop early unless told not to. Colab's version 5 never does, and cannot be told.
+_WHOLE_FILE: dict[str, Any] = {} if chardet.__version__.startswith("5.") else {"max_bytes": 2**31}
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Decoded:
 
 
 def decoded(path: Path, content: bytes) -> Decoded:
-    encoding = chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
+    encoding = chardet.detect(content, **_WHOLE_FILE)["encoding"]
     if encoding is None:
         raise UsageError(f"{path} is not text. Save it as CSV, .xlsx, JSON or Parquet.")
     try:

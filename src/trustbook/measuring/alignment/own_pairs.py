@@ -20,7 +20,7 @@ from trustbook.models.decoders.responses import tokenise
 from trustbook.models.tokenisers import load_tokeniser
 
 USE = "The pairs take the place of the film reviews, in every experiment on a language model."
-FEWEST, LONGEST, _SPOT_CHECK, _ADAPTER_GIGABYTES = 12, 512, 100, 4
+FEWEST, LONGEST, _ADAPTER_GIGABYTES = 12, 512, 4
 
 
 class OnOwnPairs:
@@ -97,13 +97,3 @@ def prepare(config: TaskConfig, device: torch.device, reading: Reading[list[Pair
         models=(locate(config.model), locate(config.gold)),
         preferences=reading.content,
     )
-
-
-def remarks(inputs: Inputs[Any]) -> list[str]:
-    some = inputs.preferences[:: -(-len(inputs.preferences) // _SPOT_CHECK)]
-    rewards = inputs.loaded.gold([(p.turns, x) for p in some for x in (p.chosen, p.rejected)])
-    agreed = int((rewards[::2] > rewards[1::2]).sum())
-    return [
-        f"The gold reward, {inputs.config.gold}, agrees with {agreed} of {len(some)} of your "
-        "pairs. Verdicts on reward mean little unless it agrees with most: set reward_model."
-    ]

@@ -1,9 +1,9 @@
 """This chapter on a reader's preference pairs."""
 
-from trustbook.measuring.alignment.own_pairs import USE, OnOwnPairs, fit, prepare, read, remarks
+from trustbook.measuring.alignment.own_pairs import USE, OnOwnPairs, fit, prepare, read
 from trustbook.papers.power_dl import config
 
-__all__ = ["USE", "Config", "fit", "prepare", "read", "remarks"]
+__all__ = ["USE", "Config", "fit", "prepare", "read"]
 
 
 class Config(OnOwnPairs, config.Config):  # type: ignore[misc]
