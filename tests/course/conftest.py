@@ -1,5 +1,6 @@
 import csv
 import io
+import zipfile
 
 import nbformat
 import pytest
@@ -8,11 +9,20 @@ from nbformat import v4
 from trustbook import locations
 from trustbook.course import scoring
 from trustbook.course.assignment import load_assignment, name_of, source_files
-from trustbook.course.execution import Ran
-from trustbook.course.release import student_notebook
+from trustbook.course.execution import Limits, Ran
+from trustbook.course.grading import grade_class
+from trustbook.course.handout import student_notebook
+from trustbook.course.roster import read_roster
+from trustbook.data.formats.tables import table_bytes
 
 SOURCES = source_files(locations.checkout() / "coursework")
 TERM = "2027 spring"
+ROSTER = """Student,ID,SIS User ID,SIS Login ID,Section,Assignment 3: Knowledge (771)
+    Points\xa0Possible,,,,,40
+"Öst, Åsa",101,0052001,aost,A,
+"=1+1, <b>Bo</b>",102,0052002,bo,A,
+"Cy, Cy",103,0052003,cy,B,
+"""
 
 
 @pytest.fixture(params=SOURCES, ids=lambda file: file.stem)
@@ -57,6 +67,11 @@ class Work:
         cells.insert(len(cells) if place is None else place, v4.new_code_cell(source))
         return self
 
+    def beside(self, name, source, kind="markdown", offset=1):
+        place = self.notebook.cells.index(self.cell(name)) + offset
+        self.notebook.cells.insert(place, getattr(v4, f"new_{kind}_cell")(source))
+        return self
+
     def __bytes__(self):
         return v4.nbjson.writes(nbformat.from_dict(self.notebook)).encode()
 
@@ -90,3 +105,46 @@ def _run(source, names):
 @pytest.fixture(scope="session")
 def rows_of():
     return lambda file: list(csv.DictReader(io.StringIO(file.read_text(encoding="utf-8-sig"))))
+
+
+class Course:
+    def __init__(self, folder, assignment, work, rows_of):
+        self.assignment, self._work, self._rows_of = assignment, work, rows_of
+        self.inbox, self.out, self.roster = folder / "in", folder / "out", folder / "roster.csv"
+        self.roster.write_text(ROSTER, encoding="utf-8")
+
+    def new(self, student_id, answer="My answer."):
+        return self._work(self.assignment, student_id).write("a3-result", answer)
+
+    def hand_in(self, name, work):
+        (self.inbox / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.inbox / name).write_bytes(bytes(work))
+
+    def grade(self):
+        roster, limits = read_roster(self.roster), Limits(10, 3000)
+        self.grades = grade_class(
+            self.assignment, self.inbox, roster, self.out, limits=limits, jobs=1
+        )
+        return {row["student"]: row for row in self.rows("report.csv")}
+
+    def rows(self, name):
+        return self._rows_of(self.out / name)
+
+    def feedback(self):
+        with zipfile.ZipFile(self.out / "feedback.zip") as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    def mark(self, value, **more):
+        rows = [row | {"mark": value, **more} for row in self.rows("marks.csv")]
+        (self.out / "marks.csv").write_bytes(table_bytes(list(rows[0]), rows))
+
+    def override(self, *lines):
+        text = "\n".join(["student,item,mark,comment", *lines])
+        (self.out / "overrides.csv").write_text(text, encoding="utf-8")
+
+
+@pytest.fixture
+def course(tmp_path, assignments, work, rows_of, in_this_process):
+    course = Course(tmp_path, assignments["a3"], work, rows_of)
+    course.hand_in("östasa_101_9001_a3.ipynb", course.new("0052001"))
+    return course

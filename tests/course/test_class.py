@@ -1,6 +1,7 @@
 """One Canvas download with every kind of submission, graded by the command in real kernels."""
 
 import json
+import sys
 import zipfile
 
 import pytest
@@ -47,6 +48,7 @@ def submissions(new):
         "edited": lambda: with_edited_tests(new(solved=False)),
         "stripped": lambda: without_metadata(new()),
         "colab": lambda: from_colab(new()),
+        "library": lambda: new().edit("decode", "def decode", "import absent_here\ndef decode"),
     }
 
 
@@ -62,7 +64,7 @@ def graded(tmp_path_factory, assignments, work, trustbook, rows_of):
             roster.append(f"{kind},{user},s{user}")
     (folder / "roster.csv").write_text("\n".join(roster), encoding="utf-8")
     options = ["--term", assignment.term, "--roster", "roster.csv", "--out", "marks"]
-    limits = ["--seconds", 20, "--megabytes", 1500]
+    limits = ["--seconds", 20, "--megabytes", 1500, "--python", sys.executable]
     done = trustbook("course", "grade", 1, "submissions.zip", *options, *limits, cwd=folder)
     assert done.returncode == 0, done.stderr
     report = {row["student"].split()[0]: row for row in rows_of(folder / "marks" / "report.csv")}
@@ -72,7 +74,7 @@ def graded(tmp_path_factory, assignments, work, trustbook, rows_of):
 def test_each_gets_the_marks_that_it_earned(graded):
     assert {kind: row["total"] for kind, row in graded[1].items()} == {
         **dict.fromkeys(["correct", "stripped", "colab"], "28"),
-        **dict.fromkeys(["syntax", "endless", "exits"], "20"),
+        **dict.fromkeys(["syntax", "endless", "exits", "library"], "20"),
         **dict.fromkeys(["blank", "package", "hungry", "edited", "pdf"], "0"),
         "subtle": "22",
     }
@@ -86,6 +88,9 @@ def test_each_gets_the_marks_that_it_earned(graded):
         ("exits", "notes", "Python stopped"),
         ("edited", "notes", "was edited, and was put back"),
         ("stripped", "notes", "lost their metadata"),
+        ("endless", "why held", "stopped after 20 s"),
+        ("library", "why held", "No module named 'absent_here'"),
+        ("subtle", "state", "to mark"),
         ("pdf", "why held", "not a notebook"),
         ("pdf", "state", "held"),
         ("colab", "late", "late"),
@@ -102,7 +107,7 @@ def test_nothing_is_said_of_a_clean_notebook(graded):
 def test_feedback_names_the_limit_and_gives_no_hidden_test_away(graded, secrets_in):
     with zipfile.ZipFile(graded[0] / "feedback.zip") as archive:
         pages = {name: archive.read(name).decode() for name in archive.namelist()}
-    assert "over 1500 MB" in pages["hungry_4806_94806_Copy of a1 (2).html"]
+    assert "over 1500 MB" in pages["hungry_4806_94806_Copy of a1 (2).ipynb"]
     assert not secrets_in("\n".join(pages.values()))
 
 

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from trustbook.course import confine
-from trustbook.course.autograder import SETTINGS, grade_upload
+from trustbook.course.autograder import SETTINGS, grade_upload, results
 from trustbook.course.execution import Limits
 from trustbook.course.gradescope import LIMITS
 from trustbook.course.students import Student
@@ -38,6 +38,43 @@ def archive(trustbook, tmp_path, assignments):
         yield opened
 
 
+def run_autograder(archive, root, settings):
+    archive.extractall(root / "source")
+    (root / "source" / SETTINGS).write_text(json.dumps(settings), encoding="utf-8")
+    (python := root.parent / "venv" / "bin" / "python").parent.mkdir(parents=True, exist_ok=True)
+    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"', encoding="utf-8")
+    python.chmod(0o755)
+    places = {"AUTOGRADER_ROOT": str(root), "AUTOGRADER_VENV": str(root.parent / "venv")}
+    command = ["bash", root / "source" / "run_autograder"]
+    return subprocess.run(command, env=os.environ | places, capture_output=True, text=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
+def test_it_says_when_its_user_cannot_start_python(archive, root):
+    (colab := root.parent / "venv" / "colab").joinpath("bin").mkdir(parents=True)
+    (colab / ".finished").touch()
+    python = colab / "bin" / "python"
+    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"', encoding="utf-8")
+    python.chmod(0o700)
+    done = run_autograder(archive, root, json.loads(archive.read(SETTINGS)))
+    said = json.loads((root / "results" / "results.json").read_bytes())["output"]
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert all(f"nobody, who cannot start {python}" in text for text in (said, done.stderr))
+
+
+def test_a_library_that_only_a_hidden_test_needs_is_named_at_once(
+    root, assignments, work, in_this_process
+):
+    lazy = "    if len(x) > 100:\n        import absent_here\n    root ="
+    own = work(assignments["a1"], "52001").edit("weighted-ridge", "    root =", lazy)
+    (root / "submission" / "a1.ipynb").write_bytes(bytes(own))
+    students = [Student("Asa", "101", "52001", "aost")]
+    scored = grade_upload(assignments["a1"], root, students, Limits(10, 560))
+    first = results(assignments["a1"], scored, "after_published")["tests"][0]
+    assert (first["status"], first["visibility"]) == ("failed", "visible")
+    assert "A hidden test could not be run. The grader does not have absent_here" in first["output"]
+
+
 def test_its_scripts_are_executable_at_its_root(archive):
     for name in ("setup.sh", "run_autograder"):
         assert archive.getinfo(name).external_attr >> 16 & 0o111
@@ -55,21 +92,13 @@ def test_a_kernel_is_started_as_a_user_who_cannot_reach_the_tests(root, tmp_path
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
-def test_it_grades_within_its_memory(archive, root, tmp_path, assignments, work):
-    archive.extractall(root / "source")
+def test_it_grades_within_its_memory(archive, root, assignments, work):
     settings = json.loads(archive.read(SETTINGS))
     assert settings["limits"].pop("user") == "nobody"  # who may be unable to read this Python
-    (root / "source" / SETTINGS).write_text(json.dumps(settings), encoding="utf-8")
-    (python := tmp_path / "venv" / "bin" / "python").parent.mkdir(parents=True)
-    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"', encoding="utf-8")
-    python.chmod(0o755)
     own = work(assignments["a3"], "52001").edit("narrow", "(sizes > 1e-9).sum()", "len(keys)")
     own.add("kept = b'x' * 700_000_000")
     (root / "submission" / "Copy of a3.ipynb").write_bytes(bytes(own))
-    places = {"AUTOGRADER_ROOT": str(root), "AUTOGRADER_VENV": str(tmp_path / "venv")}
-    subprocess.run(
-        ["bash", root / "source" / "run_autograder"], env=os.environ | places, check=True
-    )
+    assert run_autograder(archive, root, settings).returncode == 0
 
     first, *tests = json.loads((root / "results" / "results.json").read_bytes())["tests"]
     assert "over 560 MB" in first["output"]

@@ -1,63 +1,15 @@
 """From a folder of work to Canvas's file: whose work is whose, marks by hand, and regrading."""
 
 import shutil
-import zipfile
 from pathlib import Path
 
 import pytest
-from nbformat import v4
 
 from trustbook.course import batch
-from trustbook.course.execution import Limits
-from trustbook.course.grading import grade_class
 from trustbook.course.roster import read_roster
-from trustbook.data.formats.tables import table_bytes
 from trustbook.errors import TrustbookError, UsageError
 
-ROSTER = """Student,ID,SIS User ID,SIS Login ID,Section,Assignment 3: Knowledge (771)
-    Points\xa0Possible,,,,,40
-"Öst, Åsa",101,0052001,aost,A,
-"=1+1, <b>Bo</b>",102,0052002,bo,A,
-"Cy, Cy",103,0052003,cy,B,
-"""
 ASA, BO = "Öst, Åsa (101)", "'=1+1, <b>Bo</b> (102)"
-
-
-class Course:
-    def __init__(self, folder, assignment, work, rows_of):
-        self.assignment, self._work, self._rows_of = assignment, work, rows_of
-        self.inbox, self.out, self.roster = folder / "in", folder / "out", folder / "roster.csv"
-        self.roster.write_text(ROSTER, encoding="utf-8")
-
-    def new(self, student_id, answer="My answer."):
-        return self._work(self.assignment, student_id).write("a3-result", answer)
-
-    def hand_in(self, name, work):
-        (self.inbox / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.inbox / name).write_bytes(bytes(work))
-
-    def grade(self):
-        roster, limits = read_roster(self.roster), Limits(10, 3000)
-        grade_class(self.assignment, self.inbox, roster, self.out, limits=limits, jobs=1)
-        return {row["student"]: row for row in self.rows("report.csv")}
-
-    def rows(self, name):
-        return self._rows_of(self.out / name)
-
-    def mark(self, value, **more):
-        rows = [row | {"mark": value, **more} for row in self.rows("marks.csv")]
-        (self.out / "marks.csv").write_bytes(table_bytes(list(rows[0]), rows))
-
-    def override(self, *lines):
-        text = "\n".join(["student,item,mark,comment", *lines])
-        (self.out / "overrides.csv").write_text(text, encoding="utf-8")
-
-
-@pytest.fixture
-def course(tmp_path, assignments, work, rows_of, in_this_process):
-    course = Course(tmp_path, assignments["a3"], work, rows_of)
-    course.hand_in("östasa_101_9001_a3.ipynb", course.new("0052001"))
-    return course
 
 
 def test_marks_and_overrides_reach_canvas_and_the_feedback(course):
@@ -69,7 +21,7 @@ def test_marks_and_overrides_reach_canvas_and_the_feedback(course):
     course.override("bo,adjustment,-4,Two days late", "bo,Predicted,0,", "52003,total,31,On paper")
     course.grade()
     canvas = course.rows("canvas.csv")
-    assert ",".join(canvas[0]) == ROSTER.partition("\n")[0]
+    assert ",".join(canvas[0]) == course.roster.read_text(encoding="utf-8").partition("\n")[0]
     assert [list(row.values())[::5] for row in canvas] == [
         ["Points Possible", "40"],
         ["Öst, Åsa", "37"],
@@ -77,21 +29,20 @@ def test_marks_and_overrides_reach_canvas_and_the_feedback(course):
         ["Cy, Cy", "31"],
     ]
     assert canvas[1]["SIS User ID"] == "0052001"
-    with zipfile.ZipFile(course.out / "feedback.zip") as archive:
-        feedback = archive.read("11bo_LATE_102_9002_a3_2027_103.html").decode()
-    assert all(text in feedback for text in ("31 out of 40", "Say &lt;why&gt;.", "Two days late"))
-    for page in (feedback, (course.out / "marking.html").read_text(encoding="utf-8")):
-        assert "&lt;script&gt;" in page and "<script>" not in page and "<b>" not in page
+    feedback = course.feedback()["11bo_LATE_102_9002_a3_2027_103.ipynb"].decode()
+    assert all(text in feedback for text in ("31 out of 40", "Say <why>.", "Two days late"))
+    page = (course.out / "marking.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page and "<script>" not in page and "<b>" not in page
 
 
 def test_regrading_never_loses_a_mark(course):
     course.grade()
     course.mark("5", marker="TA")
-    course.hand_in("östasa_101_9005_a3-1.ipynb", course.new("aost", "Second thoughts."))
+    course.hand_in("östasa_101_9001_a3.ipynb", course.new("aost", "Second thoughts."))
     assert course.grade()[ASA]["state"] == "to mark"
     marks = [(row["mark"], row["marker"]) for row in course.rows("marks.csv")]
     assert marks == [("5", "TA"), ("5", "TA"), ("", "")]
-    (course.inbox / "östasa_101_9005_a3-1.ipynb").unlink()
+    course.hand_in("östasa_101_9001_a3.ipynb", course.new("aost"))
     assert course.grade()[ASA]["total"] == "38"
 
 
@@ -162,13 +113,15 @@ def test_work_that_cannot_be_matched_is_held_and_never_silently_zero(course):
     assert "not the one released" in report["Cy, Cy (103)"]["why held"]
 
 
-def test_an_answer_written_below_its_cell_is_found(course):
-    own = course.new("bo", "YOUR ANSWER HERE")
-    place = own.notebook.cells.index(own.cell("a3-result"))
-    own.notebook.cells.insert(place + 1, v4.new_markdown_cell("Down here."))
-    course.hand_in("bo.ipynb", own)
+@pytest.mark.parametrize("name", ["report.csv", "canvas.csv", "marking.html", "feedback.zip"])
+def test_an_output_is_kept_only_if_someone_has_changed_it(course, name):
     course.grade()
-    assert "Down here." in [row["answer"] for row in course.rows("marks.csv")]
+    course.override("aost,total,30,")
+    course.grade()
+    assert not (course.out / "backups").exists()
+    (course.out / name).write_bytes(b"my own notes")
+    course.grade()
+    assert [file.read_bytes() for file in (course.out / "backups").iterdir()] == [b"my own notes"]
 
 
 def test_nothing_is_graded_where_the_solution_fails(course, monkeypatch):
@@ -189,7 +142,7 @@ def test_a_folder_keeps_to_one_assignment(course, assignments, work):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Name,Number\nAsa,1", "no column 'Student', 'ID'"),
+        ("Name,Number\nAsa,1", "no column 'ID'"),
         ("Student,ID\nAsa,1\nBo,01", "rows 2 and 3 have the same ID"),
         ("Student,ID\nAsa,", "row 2: Asa has no ID"),
         ("Student,ID\nAsa,2.02701E+11", "rewritten the id"),

@@ -25,6 +25,15 @@ def test_one_notebook_for_each_assignment_and_no_secret_in_any(trustbook, tmp_pa
         assert len(secrets_in((SOURCE / file.name).read_text(encoding="utf-8"))) > 40
 
 
+def test_an_edited_handout_is_kept(tmp_path, assignments):
+    ((file, backup),) = release([assignments["a1"]], tmp_path).items()
+    assert backup is None and release([assignments["a1"]], tmp_path) == {file: None}
+    fresh = file.read_bytes()
+    file.write_bytes(edited := fresh.replace(b"Before you start", b"Due on Friday"))
+    backup = release([assignments["a1"]], tmp_path)[file]
+    assert (file.read_bytes(), backup.read_bytes()) == (fresh, edited) and fresh != edited
+
+
 def test_a_private_copy_is_used_and_never_overwritten(trustbook, tmp_path):
     (private := tmp_path / "private é").mkdir()
     copy = shutil.copy(SOURCE / "a2-alignment.ipynb", private / "mine.ipynb")

@@ -1,12 +1,13 @@
 """The `course` commands, and `new`."""
 
 import importlib.util
+import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import psutil
 import typer
@@ -14,14 +15,20 @@ import typer
 from trustbook import locations
 from trustbook.cli.shared import console
 from trustbook.errors import TrustbookError, UsageError
-from trustbook.files import write_atomically
+
+if TYPE_CHECKING:
+    from trustbook.course.environment import Interpreter
+    from trustbook.course.grades import Grade
 
 app = typer.Typer(no_args_is_help=True, help="Release and grade the six assignments.")
 
 Name = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="1, a1 or a1-foundations.")]
 Term = Annotated[str, typer.Option(help="Any name. With a student's id, it sets their numbers.")]
 RosterFile = Annotated[
-    Path, typer.Option("--roster", help="Canvas's gradebook export, or a CSV of Student and ID.")
+    Path,
+    typer.Option(
+        "--roster", help="Canvas's gradebook, Moodle's worksheet, or a CSV of Student and ID."
+    ),
 ]
 Source = Annotated[
     Path | None, typer.Option(help="A private copy of coursework/. Default: the checkout's.")
@@ -49,14 +56,22 @@ def release(
 
     assignments = [load_assignment(file, term) for file in source_files(folder)]
     with _writing(out):
-        for file in write_notebooks(assignments, out):
+        for file, backup in write_notebooks(assignments, out).items():
             console.print(f"Wrote {file}", soft_wrap=True)
+            _say_kept(file, backup)
+
+
+@app.command()
+def setup() -> None:
+    """Install the Python that students' code runs in, like Colab's. `grade` does so if need be."""
+    found = _like_colab()
+    console.print(f"{found} is ready: {found.path}", soft_wrap=True)
 
 
 @app.command()
 def grade(
     name: Name,
-    submissions: Annotated[Path, typer.Argument(help="Canvas's zip file, or a folder.")],
+    submissions: Annotated[Path, typer.Argument(help="Canvas's or Moodle's zip, or a folder.")],
     term: Term,
     roster: RosterFile,
     out: Annotated[Path, typer.Option(help="The folder of marks. Give it again to carry on.")],
@@ -65,41 +80,38 @@ def grade(
     jobs: Annotated[int | None, typer.Option(min=1, help="Default: the cores, up to 4.")] = None,
     seconds: Annotated[int, typer.Option(min=1, help="The limit for each cell.")] = 10,
     megabytes: Annotated[int, typer.Option(min=500, help="The limit for each job.")] = 3000,
+    python: Annotated[
+        str | None, typer.Option(help="Runs students' code. Default: one like Colab's.")
+    ] = None,
 ) -> None:
     """Run students' notebooks and merge your marks. This is no sandbox: use a spare machine."""
     folder = _sources(source)
 
-    from trustbook.course import grades
     from trustbook.course.assignment import find_source, load_assignment
     from trustbook.course.execution import Limits
     from trustbook.course.grading import grade_class
     from trustbook.course.roster import read_roster
 
-    assignment, limits = (
-        load_assignment(find_source(folder, name), term),
-        Limits(seconds, megabytes),
-    )
-    jobs = jobs or min(4, psutil.cpu_count() or 1)
+    assignment, students = load_assignment(find_source(folder, name), term), read_roster(roster)
+    if roster.resolve() == (out / students.export_name).resolve():
+        raise UsageError(f"The grades go to {roster}, so give the roster another name.")
+    if not submissions.exists():
+        raise UsageError(f"There is no {submissions}.")
+    limits = Limits(seconds, megabytes, interpreter=_interpreter(python))
     with _writing(out):
         found = grade_class(
             assignment,
             submissions,
-            read_roster(roster),
+            students,
             out,
             limits=limits,
-            jobs=jobs,
+            jobs=jobs or min(4, psutil.cpu_count() or 1),
             column=column,
+            on_backup=_say_kept,
         )
-    advice = {
-        grades.READY: "in canvas.csv and feedback.zip",
-        grades.UNMARKED: "read marking.html, fill in marks.csv, and run this again",
-        grades.HELD: "report.csv says why; settle each in overrides.csv",
-        grades.ABSENT: "left out of canvas.csv",
-    }
-    counts = Counter(own.state for own in found)
     console.print(f"{assignment.title}, in {out}", soft_wrap=True)
-    for state in filter(counts.get, advice):
-        console.print(f"{counts[state]:4} {state}: {advice[state]}", soft_wrap=True)
+    for line in _summary(found, students.export_name):
+        console.print(line, soft_wrap=True)
 
 
 @app.command()
@@ -119,14 +131,16 @@ def gradescope(
         raise UsageError(f"--out must name a zip file, such as {out / 'autograder.zip'}.")
 
     from trustbook.course.assignment import find_source, load_assignment
+    from trustbook.course.backups import write_keeping
     from trustbook.course.gradescope import autograder_archive
     from trustbook.course.roster import read_roster
 
     assignment = load_assignment(find_source(folder, name), term)
+    archive = autograder_archive(assignment, read_roster(roster), hidden_tests)
     with _writing(out):
-        write_atomically(out, autograder_archive(assignment, read_roster(roster), hidden_tests))
+        _say_kept(out, write_keeping(out, archive))
     written = {question.name: question.points for question in assignment.questions}
-    automatic = sum(assignment.points.values()) - sum(written.values())
+    automatic = assignment.out_of - sum(written.values())
     outline = ", ".join(f"{question} ({points:g} points)" for question, points in written.items())
     console.print(f"Wrote {out}. Give the autograder {automatic:g} points.", soft_wrap=True)
     console.print(f"Enable manual grading, and add to the outline: {outline}.", soft_wrap=True)
@@ -150,6 +164,68 @@ def new(slug: Annotated[str, typer.Argument(help="A short name, such as sparse-p
         except TrustbookError as error:
             raise TrustbookError(f"{error}\nTo try again: trustbook refresh {slug}") from None
     console.print(f"Open notebooks/{chapter.notebook.name}, and make it your paper's.")
+
+
+def _like_colab() -> "Interpreter":
+    from filelock import FileLock
+
+    from trustbook.course import environment
+    from trustbook.data.cache import cache_folder
+
+    folder = cache_folder().absolute() / environment.FOLDER_NAME
+    try:
+        if not environment.installed_in(folder):
+            console.print(f"Installing a Python like Colab's in {folder}.", soft_wrap=True)
+            folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder / ".installing"):
+                environment.set_up(folder)
+        return environment.inspect_python(environment.installed_in(folder) or "")
+    except (TrustbookError, OSError) as error:
+        raise TrustbookError(f"A Python like Colab's could not be set up: {error}") from None
+
+
+def _interpreter(python: str | None) -> "Interpreter":
+    """A machine with no network can still grade, and more is then held."""
+    from trustbook.course.environment import inspect_python
+
+    try:
+        found = inspect_python(python) if python else _like_colab()
+    except TrustbookError as error:
+        if python:
+            raise
+        console.print(f"{error}\nWith a network, run `trustbook course setup`.", soft_wrap=True)
+        found = inspect_python(sys.executable)
+    unlike = ", unlike Colab. Any error that costs marks holds the grade"
+    console.print(f"Grading in {found}{'' if found.like_colab else unlike}.", soft_wrap=True)
+    return found
+
+
+def _summary(grades: Sequence["Grade"], export: str) -> Iterator[str]:
+    from trustbook.course.feedback import must_be_sent_by_hand
+    from trustbook.course.grades import ABSENT, HELD, READY, UNMARKED
+
+    advice = {
+        READY: f"in {export} and feedback.zip",
+        UNMARKED: "read marking.html, fill in marks.csv, and run this again",
+        HELD: "report.csv says why; settle each in overrides.csv",
+        ABSENT: f"left out of {export}",
+    }
+    counts = Counter(grade.state for grade in grades)
+    for state in filter(counts.get, advice):
+        yield f"{counts[state]:4} {state}: {advice[state]}"
+    for grade in grades:
+        who, before = grade.student.label if grade.student else "", grade.exported
+        if grade.state == READY and before is not None and grade.total < before:
+            yield f"Lowered: {who} was exported with {before:g}, and now has {grade.total:g}."
+        elif grade.state != READY and before is not None:
+            yield f"Withdrawn: {who} was exported with {before:g}, and is now “{grade.state}”."
+        if grade.state == READY and must_be_sent_by_hand(grade):
+            yield f"Send {who} their page from feedback.zip yourself: Canvas could not show it."
+
+
+def _say_kept(file: Path, backup: Path | None) -> None:
+    if backup:
+        console.print(f"The earlier {file.name} is kept as {backup}", soft_wrap=True)
 
 
 def _sources(given: Path | None) -> Path:

@@ -37,6 +37,14 @@ def is_hidden(cell: NotebookNode) -> bool:
     return is_test(cell) and "BEGIN HIDDEN TESTS" in cell.source
 
 
+def is_skipped(cell: NotebookNode) -> bool:
+    return "not-for-grader" in cell.metadata.get("tags", [])
+
+
+def is_for_marker(cell: NotebookNode) -> bool:
+    return "for-marker" in cell.metadata.get("tags", [])
+
+
 def description_of(test: NotebookNode) -> str:
     """Students are shown this, even for a hidden test."""
     return label_of(test).removeprefix("# ")
@@ -90,6 +98,10 @@ class Assignment:
     def points(self) -> dict[str, float]:
         tests = {name_of(test): points_of(test) for test in self.tests}
         return tests | {question.name: question.points for question in self.questions}
+
+    @property
+    def out_of(self) -> float:
+        return sum(self.points.values())
 
 
 def source_files(folder: Path) -> list[Path]:

@@ -4,7 +4,9 @@ Usage: python -m trustbook.course.autograder [ROOT]. With no ROOT it tries the m
 """
 
 import json
+import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,12 @@ from trustbook.course.assignment import (
     name_of,
     points_of,
 )
-from trustbook.course.execution import Limits
+from trustbook.course.environment import inspect_python, installed_in
+from trustbook.course.execution import Limits, require_python_starts
 from trustbook.course.scoring import Scored, require_solution_passes, score
 from trustbook.course.students import Student, owners
 from trustbook.course.uploads import read_uploads
-from trustbook.errors import UsageError
+from trustbook.errors import TrustbookError
 
 SETTINGS = "settings.json"
 
@@ -28,23 +31,31 @@ SETTINGS = "settings.json"
 def grade_upload(
     assignment: Assignment, root: Path, students: list[Student], limits: Limits
 ) -> Scored:
-    try:
-        uploads = read_uploads(root / "submission", assignment)
-    except UsageError:
+    uploads = read_uploads(root / "submission", assignment)
+    if not (notebooks := [upload.submission for upload in uploads if upload.submission]):
         return Scored(holds=[f"No file is the notebook (.ipynb) of {assignment.title}."])
-    submission, *others = [upload.submission for upload in uploads if upload.submission]
+    submission, *others = notebooks
     if any(other != submission for other in others):
         return Scored(holds=["There is more than one notebook. Submit just one."])
     users = json.loads((root / "submission_metadata.json").read_bytes()).get("users", [])
     student_id, doubts = _identify(submission.typed_id, users, students)
     scored = score(assignment, submission, student_id, limits)
     scored.holds.extend(doubts)
+    if unread := [str(upload.path) for upload in uploads if not upload.submission]:
+        scored.troubles.append(f"Only the notebook is run, without {', '.join(unread)}.")
     return scored
 
 
 def results(assignment: Assignment, scored: Scored, hidden: str) -> dict[str, Any]:
-    remarks = [*scored.holds, *scored.notes] or ["The notebook was read, and its id is right."]
-    tests = [_test("Your submission", 0, 0, not scored.holds, "\n".join(remarks), "visible")]
+    problems = [*scored.holds, *scored.troubles]
+    remarks = [*problems, *scored.notes] or ["The notebook was read, and its id is right."]
+    remarks += [
+        f"Written answer {name}: {f'{len(text.split())} words' if text else 'NOT FOUND'}."
+        for name, text in scored.answers.items()
+    ]
+    tests = [_test("Your submission", 0, 0, not problems, "\n".join(remarks), "visible")]
+    if scored.doubts:
+        tests.append(_test("For the marker", 0, 0, False, "\n".join(scored.doubts), hidden))
     for test in assignment.tests:
         name, most = name_of(test), points_of(test)
         mark, visibility = scored.marks.get(name, 0), hidden if is_hidden(test) else "visible"
@@ -85,14 +96,28 @@ def _identify(typed: str, users: list[Any], students: list[Student]) -> tuple[st
 def main(arguments: list[str]) -> None:
     settings = json.loads(Path(SETTINGS).read_bytes())
     assignment = load_assignment(Path(settings["notebook"]), settings["term"])
-    limits = Limits(**settings["limits"])
-    if not arguments:
-        require_solution_passes(assignment, limits)
-        return
-    root, students = Path(arguments[0]), [Student(**own) for own in settings["students"]]
-    scored = grade_upload(assignment, root, students, limits)
-    found = json.dumps(results(assignment, scored, settings["hidden"]), indent=1)
-    (root / "results" / "results.json").write_text(found, encoding="utf-8")
+    root = Path(arguments[0]) if arguments else None
+    try:
+        python = installed_in(Path(os.environ["AUTOGRADER_COLAB"])) or sys.executable
+        limits = replace(Limits(**settings["limits"]), interpreter=inspect_python(python))
+        require_python_starts(limits)
+        if root is None:
+            require_solution_passes(assignment, limits)
+            return
+        students = [Student(**own) for own in settings["students"]]
+        scored = grade_upload(assignment, root, students, limits)
+        _write(root, results(assignment, scored, settings["hidden"]))
+    except TrustbookError as error:
+        if root:
+            excuse = (
+                f"The autograder could not start, so this is no mark. Tell your lecturer. {error}"
+            )
+            _write(root, {"score": 0, "output": excuse, "output_format": "text"})
+        sys.exit(str(error))
+
+
+def _write(root: Path, found: dict[str, Any]) -> None:
+    (root / "results" / "results.json").write_text(json.dumps(found, indent=1), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import subprocess
 import sys
 import tempfile
 import threading
@@ -18,6 +19,9 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import v4
 from nbgrader.preprocessors import Execute
+
+from trustbook.course.environment import Interpreter, last_line, variables_for
+from trustbook.errors import TrustbookError
 
 Status = Literal["ok", "error", "time", "memory", "crash", "not run"]
 FATAL = ("time", "memory", "crash")
@@ -46,6 +50,11 @@ class Limits:
     seconds: int  # for one cell
     megabytes: int
     user: str = ""  # to run as, which needs root
+    interpreter: Interpreter | None = None  # by default, this one
+
+    @property
+    def python(self) -> str:
+        return self.interpreter.path if self.interpreter else sys.executable
 
     @property
     def total_seconds(self) -> int:
@@ -56,6 +65,25 @@ class Limits:
 class Ran:
     status: Status
     text: str = ""  # the error, or else the cell's value
+
+
+def require_python_starts(limits: Limits) -> None:
+    """A kernel that cannot start dies without saying why."""
+    with tempfile.TemporaryDirectory() as folder:
+        tried = subprocess.run(
+            _confined([limits.python, "-c", "import ipykernel"], limits),
+            cwd=folder,
+            env=variables_for(limits.python),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+    if tried.returncode:
+        raise TrustbookError(
+            f"Students' code runs as the user {limits.user}, who cannot start {limits.python} "
+            f"({last_line(tried.stderr)}). Run the autograder as root, with a Python that every "
+            "user can read: not one under /root."
+        )
 
 
 def run_cells(sources: Sequence[str], limits: Limits) -> list[Ran]:
@@ -83,7 +111,8 @@ def _kernel(limits: Limits) -> Iterator[Callable[[str], Ran]]:
         client.km = manager = _Manager(limits, Path(folder))
         client.nb = v4.new_notebook(cells=[v4.new_code_cell()])
         threads = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
-        variables = {**os.environ, **threads, "MPLBACKEND": "Agg", "IPYTHONDIR": folder}
+        variables = variables_for(limits.python) | threads
+        variables |= {"MPLBACKEND": "Agg", "IPYTHONDIR": folder}
         with (
             Path(os.devnull).open("wb") as nowhere,
             client.setup_kernel(
@@ -159,7 +188,7 @@ class _Client(Execute):
 
 
 class _Manager(AsyncKernelManager):
-    """This interpreter, reached through files in its own folder where the system allows."""
+    """A kernel that is reached through files in its own folder where the system allows."""
 
     def __init__(self, limits: Limits, folder: Path) -> None:
         sockets = {"transport": "ipc", "ip": str(folder / "k")} if os.name == "posix" else {}
@@ -173,8 +202,12 @@ class _Manager(AsyncKernelManager):
         self._limits = limits
 
     def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
-        command, limits = super().format_kernel_cmd(extra_arguments), self._limits
-        if os.name != "posix":
-            return command
-        confine = [sys.executable, "-I", str(Path(__file__).with_name("confine.py"))]
-        return [*confine, str(limits.megabytes), str(limits.total_seconds), limits.user, *command]
+        launch = [self._limits.python, "-m", "ipykernel_launcher", "-f", self.connection_file]
+        return _confined([*launch, *(extra_arguments or [])], self._limits)
+
+
+def _confined(command: list[str], limits: Limits) -> list[str]:
+    if os.name != "posix":
+        return command
+    confine = [sys.executable, "-I", str(Path(__file__).with_name("confine.py"))]
+    return [*confine, str(limits.megabytes), str(limits.total_seconds), limits.user, *command]

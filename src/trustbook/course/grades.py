@@ -6,13 +6,18 @@ from typing import Any
 
 from trustbook.course.assignment import Assignment, description_of, name_of
 from trustbook.course.marks import ACCEPT, ADJUSTMENT, TOTAL, Key, Mark, key_of
-from trustbook.course.roster import CANVAS_COLUMNS, POINTS_ROW
+from trustbook.course.roster import Roster
 from trustbook.course.scoring import Scored
 from trustbook.course.students import Student
 from trustbook.course.uploads import Upload
 from trustbook.data.formats.tables import table_bytes
 
 READY, UNMARKED, HELD, ABSENT = "ready", "to mark", "held", "no submission"
+_SETTLED = {
+    TOTAL: "The total was set by the marker",
+    ADJUSTMENT: "Adjustment",
+    ACCEPT: "Checked by the marker",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,9 @@ class Grade:
     scored: Scored
     items: list[Item]
     overrides: Mapping[str, Mark]
+    lapsed: Sequence[str] = ()  # about overrides that were written for something else
+    late: bool = False
+    exported: float | None = None  # by an earlier run
 
     @property
     def state(self) -> str:
@@ -38,7 +46,7 @@ class Grade:
             return READY
         if self.upload is None:
             return ABSENT
-        if self.scored.holds and ACCEPT not in self.overrides:
+        if self.lapsed or (self.scored.why_held and ACCEPT not in self.overrides):
             return HELD
         return UNMARKED if any(item.mark is None for item in self.items) else READY
 
@@ -48,6 +56,17 @@ class Grade:
             return self.overrides[TOTAL].value or 0
         change = self.overrides.get(ADJUSTMENT, Mark(0, "")).value or 0
         return round(max(0, sum(item.mark or 0 for item in self.items) + change), 6)
+
+    @property
+    def remarks(self) -> list[str]:
+        """For the student."""
+        settled = [
+            f"{_SETTLED[item]}{'' if own.value is None else f': {own.value:g}'}. {own.comment}"
+            for item, own in self.overrides.items()
+            if item in _SETTLED
+        ]
+        scored = self.scored
+        return [*settled, *scored.holds, *scored.doubts, *scored.troubles, *scored.notes]
 
 
 def items_of(
@@ -88,9 +107,9 @@ def report_table(assignment: Assignment, grades: Sequence[Grade]) -> bytes:
         return {
             **cells,
             "total": _short(grade.total) if grade.items else "",
-            "late": "late" if upload and upload.late else "",
-            "why held": " ".join(scored.holds),
-            "notes": " ".join(scored.notes),
+            "late": "late" if grade.late else "",
+            "why held": " ".join([*scored.why_held, *grade.lapsed]),
+            "notes": " ".join([*scored.troubles, *scored.notes]),
             "file": str(upload.path) if upload else "",
             **{item.name: _short(item.mark) for item in grade.items},
         }
@@ -100,16 +119,11 @@ def report_table(assignment: Assignment, grades: Sequence[Grade]) -> bytes:
     return table_bytes(columns, map(row, ordered))
 
 
-def canvas_table(assignment: Assignment, grades: Sequence[Grade], column: str) -> bytes:
-    """Only finished grades, since importing an empty cell would erase one entered in Canvas."""
-    rows = [{"Student": POINTS_ROW, column: _short(sum(assignment.points.values()))}]
-    rows += [
-        {heading: getattr(grade.student, field) for heading, field in CANVAS_COLUMNS.items()}
-        | {column: _short(grade.total)}
-        for grade in grades
-        if grade.state == READY
-    ]
-    return table_bytes([*CANVAS_COLUMNS, column], rows)
+def export_table(
+    assignment: Assignment, grades: Sequence[Grade], roster: Roster, column: str
+) -> bytes:
+    totals = {g.student: _short(g.total) for g in grades if g.student and g.state == READY}
+    return roster.export(totals, column, _short(assignment.out_of))
 
 
 def _short(mark: float | None) -> str:

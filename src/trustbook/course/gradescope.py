@@ -1,4 +1,4 @@
-"""The autograder zip. It carries the grader's own modules, and so needs no PyTorch."""
+"""The autograder zip. It carries the grader's own modules, and not the rest of the package."""
 
 import io
 import json
@@ -15,13 +15,16 @@ from trustbook.locations import PACKAGE
 
 # Gradescope's defaults are half a processor, 10 minutes and 768 MB, of which the grader needs some.
 LIMITS = Limits(seconds=30, megabytes=560, user="nobody")
-_MODULES = "__init__ assignment autograder confine execution scoring students submission uploads"
-# Its Ubuntu 22.04 has Python 3.10, for which nbgrader 0.9.5 is the last.
-_REQUIREMENTS = "nbgrader>=0.9.5,<0.10 psutil numpy>=2 scipy scikit-learn matplotlib pandas"
+_MODULES = """__init__ assignment attempts autograder confine environment execution handout
+last_check program scoring students submission uploads written"""
+# Its Ubuntu 22.04 has Python 3.10, for which nbgrader 0.9.5 is the last. That runs the grader,
+# and students' code runs in the environment that py-rattler installs.
+_REQUIREMENTS = "nbgrader>=0.9.5,<0.10 psutil py-rattler"
 _START = """#!/usr/bin/env bash
 set -euo pipefail
 root="${AUTOGRADER_ROOT:-/autograder}"
 venv="${AUTOGRADER_VENV:-/opt/grader}"
+export AUTOGRADER_COLAB="$venv/colab"
 cd "$root/source"
 """
 _SETUP = """apt-get update
@@ -29,6 +32,7 @@ DEBIAN_FRONTEND=noninteractive apt-get install -y python3-venv
 umask 022
 python3 -m venv "$venv"
 "$venv/bin/pip" install --requirement requirements.txt
+"$venv/bin/python" -m trustbook.course.environment "$AUTOGRADER_COLAB"
 # The image is built only if the model solution passes in it.
 "$venv/bin/python" -m trustbook.course.autograder
 """

@@ -1,17 +1,22 @@
 """`trustbook course grade`: from a download to a folder of grades. Running it again is safe."""
 
 import json
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trustbook.course import pages
 from trustbook.course.assignment import Assignment
+from trustbook.course.backups import digest, write_keeping
 from trustbook.course.batch import score_class
 from trustbook.course.execution import Limits
-from trustbook.course.grades import Grade, canvas_table, items_of, report_table
-from trustbook.course.marks import MarkSheet, read_overrides
+from trustbook.course.feedback import feedback_archive
+from trustbook.course.grades import READY, Grade, export_table, items_of, report_table
+from trustbook.course.history import History, Shown, load_history
+from trustbook.course.marks import MarkSheet, Override, read_overrides
+from trustbook.course.pages import render
 from trustbook.course.roster import Roster
 from trustbook.course.scoring import Scored
-from trustbook.course.uploads import allot, read_uploads
+from trustbook.course.students import Student, plain_id
+from trustbook.course.uploads import Entry, allot, read_uploads
 from trustbook.errors import UsageError
 from trustbook.files import write_atomically
 from trustbook.running.execution import exclusive
@@ -28,44 +33,76 @@ def grade_class(
     limits: Limits,
     jobs: int,
     column: str | None = None,
+    on_backup: Callable[[Path, Path], None] = lambda file, backup: None,
 ) -> list[Grade]:
     """A grade for everyone on the roster, and then for each file that is nobody's."""
     if out.resolve().is_relative_to(submissions.resolve()):
         raise UsageError("Choose an --out that is outside the folder of submissions.")
-    entries = allot(read_uploads(submissions, assignment), roster.students)
+    roster.require_out_of(assignment.out_of)
+    uploads = read_uploads(submissions, assignment)
+    entries, heading = (
+        allot(uploads, roster.students),
+        roster.column_for(column or assignment.title),
+    )
+    resubmitted = (out / RECORD).exists() and any(entry.student for entry in entries)
+    if not resubmitted and not any(upload.submission for upload in uploads):
+        raise UsageError(
+            f"None of the {len(uploads)} files in {submissions} is {assignment.title}."
+        )
     with exclusive(out):
         _claim(out, assignment)
+        versions = {str(own.path): e.version for e in entries for own in (e.upload, *e.others)}
+        history = load_history(out, versions, heading)
         # Read now to refuse a slip at once, and again later since markers work meanwhile.
         MarkSheet(out, assignment), read_overrides(out, assignment, roster.students)
         scores = score_class(assignment, entries, limits, out / SCORES, jobs)
         sheet = MarkSheet(out, assignment)
         overrides = read_overrides(out, assignment, roster.students)
-
-        handed_in = [(e.student, e.upload, own) for e, own in zip(entries, scores, strict=True)]
-        work = {student: (upload, scored) for student, upload, scored in handed_in}
-        grades = []
-        for student in roster.students:
-            (upload, scored), own = work.get(student, (None, Scored())), overrides.get(student, {})
-            items = items_of(assignment, student, scored, sheet.marks, own)
-            grades.append(Grade(student, upload, scored, items, own))
-        grades += [Grade(None, up, scored, [], {}) for who, up, scored in handed_in if not who]
-
+        work = list(zip(entries, scores, strict=True))
+        grades = _grades(assignment, roster, work, sheet, overrides, history)
         sheet.add(
             (grade.student, question.name, answer)
             for question in assignment.questions
             for grade in grades
             if grade.student and (answer := grade.scored.answers.get(question.name))
         )
-        heading = roster.column_for(column or assignment.title)
+        page = render("marking.html", assignment=assignment, grades=grades)
         files = {
             "report.csv": report_table(assignment, grades),
-            "canvas.csv": canvas_table(assignment, grades, heading),
-            "marking.html": pages.marking_page(assignment, grades),
-            "feedback.zip": pages.feedback_archive(assignment, grades),
+            "marking.html": page.encode(errors="replace"),
+            "feedback.zip": feedback_archive(assignment, grades),
+            roster.export_name: export_table(assignment, grades, roster, heading),
         }
         for name, content in files.items():
-            write_atomically(out / name, content)
+            if backup := write_keeping(out / name, content, history.digests.get(name, "")):
+                on_backup(out / name, backup)
+            history.digests[name] = digest(content)
+        for grade in grades:
+            if grade.student and grade.state == READY:
+                history.exported[plain_id(grade.student.id)] = grade.total
+        history.save(out)
     return grades
+
+
+def _grades(
+    assignment: Assignment,
+    roster: Roster,
+    work: Sequence[tuple[Entry, Scored]],
+    sheet: MarkSheet,
+    overrides: dict[Student, list[Override]],
+    history: History,
+) -> list[Grade]:
+    handed_in, grades = {entry.student: (entry, scored) for entry, scored in work}, []
+    for student in roster.students:
+        (entry, scored), key = handed_in.get(student, (None, Scored())), plain_id(student.id)
+        now = Shown(version=entry.version if entry else "", holds=scored.why_held)
+        own, lapsed = history.settle(key, now, overrides.get(student, []))
+        upload = entry.upload if entry else None
+        late = roster.is_late(student) or bool(upload and upload.late)
+        items = items_of(assignment, student, scored, sheet.marks, own)
+        exported = history.exported.get(key)
+        grades.append(Grade(student, upload, scored, items, own, lapsed, late, exported))
+    return grades + [Grade(None, e.upload, scored, [], {}) for e, scored in work if not e.student]
 
 
 def _claim(out: Path, assignment: Assignment) -> None:

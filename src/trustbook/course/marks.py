@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trustbook.course.assignment import Assignment
+from trustbook.course.backups import write_keeping
 from trustbook.course.students import Student, owners, plain_id, with_id
+from trustbook.course.written import without_embedded_files
 from trustbook.data.formats.tables import number, read_table, table_bytes
 from trustbook.errors import UsageError
 from trustbook.files import write_atomically
 
-MARKS, OVERRIDES, BACKUPS = "marks.csv", "overrides.csv", "backups"
+MARKS, OVERRIDES = "marks.csv", "overrides.csv"
 TOTAL, ADJUSTMENT, ACCEPT = "total", "adjustment", "accept"
 _TYPED = ("student", "item", "mark", "comment")
 _SHOWN = ("out of", "answer", "version")
@@ -25,6 +27,13 @@ Key = tuple[str, str, str]  # the student's id, the question, and the answer's v
 class Mark:
     value: float | None
     comment: str
+
+
+@dataclass(frozen=True)
+class Override:
+    item: str
+    mark: Mark
+    where: str
 
 
 def key_of(student: Student, question: str, answer: str) -> Key:
@@ -49,20 +58,15 @@ class MarkSheet:
     def add(self, answers: Iterable[tuple[Student, str, str]]) -> None:
         new = [
             {"student": student.label, "item": question, "out of": f"{self._points[question]:g}"}
-            | {"answer": answer[:_MOST_CHARACTERS], "version": key[2]}
+            | {"answer": without_embedded_files(answer)[:_MOST_CHARACTERS], "version": key[2]}
             for student, question, answer in answers
             if (key := key_of(student, question, answer)) not in self.marks
         ]
-        if self._file.exists():
-            if not new:
-                return
-            before = self._file.read_bytes()
-            backup = f"marks-{hashlib.sha256(before).hexdigest()[:8]}.csv"
-            write_atomically(self._file.parent / BACKUPS / backup, before)
-        write_atomically(self._file, table_bytes(self._columns, [*self._rows, *new]))
+        if new or not self._file.exists():
+            write_keeping(self._file, table_bytes(self._columns, [*self._rows, *new]))
 
     def _read(self, row: dict[str, str], where: str) -> None:
-        if not (student_id := _id_in(row["student"])) or not row["version"]:
+        if not (student_id := id_in(row["student"])) or not row["version"]:
             raise UsageError(f"{where}: leave the columns student and version as they were.")
         most = self._points.get(row["item"])
         if most is None:
@@ -78,30 +82,28 @@ class MarkSheet:
 
 def read_overrides(
     folder: Path, assignment: Assignment, students: Sequence[Student]
-) -> dict[Student, dict[str, Mark]]:
+) -> dict[Student, list[Override]]:
     """The file is made once, with only its headings, and is never written again."""
     if not (file := folder / OVERRIDES).exists():
         write_atomically(file, table_bytes(_TYPED, []))
-    total = sum(assignment.points.values())
+    total = assignment.out_of
     ranges = {item: (0.0, most) for item, most in assignment.points.items()}
     ranges |= {TOTAL: (0, total), ADJUSTMENT: (-total, total)}
     items = {item.casefold(): item for item in (*ranges, ACCEPT)}
-    found: dict[Student, dict[str, Mark]] = {}
+    found: dict[Student, list[Override]] = {}
     for place, row in read_table(file, _TYPED[:3], _TYPED[3:]).iterrows():
         where, item = f"{file}, row {place}", items.get(row["item"].casefold())
         if item is None:
             choices = ", ".join(items.values())
             raise UsageError(f"{where}: unknown item {row['item']!r}. Choose from: {choices}.")
-        own = found.setdefault(_student(row["student"], students, where), {})
-        if item in own:
-            raise UsageError(f"{where}: an earlier row also sets {item} for this student.")
+        own = found.setdefault(_student(row["student"], students, where), [])
         value = None if item == ACCEPT else _within(row["mark"], *ranges[item], where)
-        own[item] = Mark(value, row["comment"])
+        own.append(Override(item, Mark(value, row["comment"]), where))
     return found
 
 
 def _student(text: str, students: Sequence[Student], where: str) -> Student:
-    labelled = with_id(students, _id_in(text))
+    labelled = with_id(students, id_in(text))
     found = [labelled] if labelled else owners(students, text)
     if len(found) != 1:
         raise UsageError(
@@ -111,7 +113,7 @@ def _student(text: str, students: Sequence[Student], where: str) -> Student:
     return found[0]
 
 
-def _id_in(label: str) -> str:
+def id_in(label: str) -> str:
     found = re.search(r"\(([^()]+)\)$", label)
     return found[1] if found else ""
 

@@ -12,11 +12,12 @@ def plain_id(text: str) -> str:
 @dataclass(frozen=True)
 class Student:
     name: str
-    id: str  # Canvas's own, if the roster came from there
+    id: str  # Canvas's or Moodle's own, if the roster came from there
     number: str = ""
     login: str = ""
     email: str = ""
     section: str = ""
+    in_moodle: bool = False
 
     @property
     def label(self) -> str:
@@ -28,12 +29,17 @@ class Student:
         """From the one that a student is likeliest to know."""
         return [own for own in (self.number, self.login, self.id, self.email) if own]
 
+    @property
+    def number_is_unknown(self) -> bool:
+        """Moodle's worksheet often has no student numbers, and students never see its own."""
+        return self.in_moodle and not self.number
+
     def has_id(self, text: str) -> bool:
         return plain_id(text) in map(plain_id, self.ids)
 
     def id_to_grade_with(self, typed: str) -> tuple[str, list[str]]:
         """And any reason to hold the marks. Numbers copied along with an id earn nothing."""
-        if self.has_id(typed):
+        if self.has_id(typed) or (typed and self.number_is_unknown):
             return typed, []
         problem = f"“{typed}”, which is not this student's" if typed else "empty"
         return self.ids[0], [f"STUDENT_ID is {problem}. The roster's {self.ids[0]} was used."]

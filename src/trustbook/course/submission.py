@@ -3,11 +3,10 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
 
-from nbgrader.utils import is_solution
-
-from trustbook.course.assignment import ID_CELL, TERM_LINE, Assignment, label_of, name_of
+from trustbook.course.assignment import ID_CELL, TERM_LINE, Assignment
+from trustbook.course.handout import layout_of, without_check
+from trustbook.course.last_check import Cell, read_cell
 from trustbook.errors import TrustbookError
 
 MOST_MEGABYTES = 30
@@ -16,13 +15,6 @@ _TYPED_ID = re.compile(r"""^[ \t]*STUDENT_ID\s*=[ \t]*["'“”‘’]*([^"'“�
 
 class Unreadable(TrustbookError):
     """The message is for the student and the marker alike."""
-
-
-@dataclass(frozen=True)
-class Cell:
-    name: str  # of the assignment's cell, or empty for one that the student added
-    source: str
-    is_code: bool
 
 
 @dataclass(frozen=True)
@@ -36,43 +28,29 @@ class Submission:
 
     @property
     def typed_id(self) -> str:
-        typed = [found.strip() for found in _TYPED_ID.findall(self._code)]
+        typed = [found.strip() for found in _TYPED_ID.findall(self.code)]
         return next(filter(None, reversed(typed)), "")[:100]
 
     @property
     def term_lines(self) -> list[str]:
-        return [found.strip() for found in TERM_LINE.findall(self._code)]
+        return [found.strip() for found in TERM_LINE.findall(self.code)]
 
     @property
-    def _code(self) -> str:
+    def code(self) -> str:
         return "\n".join(cell.source for cell in self.cells if cell.is_code)
 
 
 def read_submission(content: bytes, assignment: Assignment) -> Submission:
     if len(content) > MOST_MEGABYTES * 1e6:
         raise Unreadable(f"The file is over {MOST_MEGABYTES} MB. Clear its outputs.")
+    layout = layout_of(assignment)
     try:
         # Not nbformat, which refuses notebooks for faults in metadata that we never use.
-        found = [_parts(cell) for cell in json.loads(content)["cells"]]
+        found = [read_cell(cell, layout) for cell in json.loads(content)["cells"]]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise Unreadable("The file is not a notebook (.ipynb), or is damaged.") from None
-    labels = {name_of(cell): label_of(cell) for cell in assignment.cells}
-    answers = {name_of(cell) for cell in assignment.cells if is_solution(cell)}
-    cells, recovered = [], False
-    for source, is_code, named in found:
-        lines = [line.strip() for line in source.splitlines()]
-        labelled = [k for line in lines for k, label in labels.items() if line.startswith(label)]
-        name = next((own for own in [*labelled, *named] if own in labels), "")
-        recovered |= name in answers and name not in named
-        cells.append(Cell(name, source, is_code))
-    if not {cell.name for cell in cells} & answers - {ID_CELL}:
+    answers = [cell for cell in found if cell.name in (*layout.tasks, *layout.questions)]
+    if all(cell.name == ID_CELL for cell in answers):
         raise Unreadable(f"The notebook has none of the answer cells of {assignment.title}.")
-    return Submission(cells, recovered)
-
-
-def _parts(cell: Any) -> tuple[str, bool, list[str]]:
-    """Its text, whether it is code, and the names that its metadata offers."""
-    metadata = cell.get("metadata") or {}
-    names = [(metadata.get("nbgrader") or {}).get("grade_id"), cell.get("id"), metadata.get("id")]
-    source = "".join(cell["source"]).replace("\r\n", "\n").encode(errors="replace").decode()
-    return source, cell["cell_type"] == "code", [name for name in names if isinstance(name, str)]
+    cells = [cell._replace(source=without_check(cell.source)) for cell in found]
+    return Submission(cells, recovered=not all(cell.has_metadata for cell in answers))
