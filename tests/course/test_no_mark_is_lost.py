@@ -84,13 +84,13 @@ def test_an_untouched_cell_does_not_replace_the_answer_above_it(own, scored, ass
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda own: own.edit("decode", "def ", "import absent_here\ndef "), "No module named"),
+        (lambda own: own.edit("decode", "def decode", "import absent_here\ndef decode"), "No module named"),
         (lambda own: own.edit("decode", "np.sqrt", "np.absent_here"), "AttributeError"),
         (lambda own: own.edit("decode", "np.sqrt", "from_a_deleted_cell"), "NameError"),
         (lambda own: own.edit("decode", "range(length):", "range(length)"), "SyntaxError"),
         (lambda own: own.edit(*SLIP).write("decode-by-hand", "pass"), "for decode-by-hand"),
         (lambda own: own.edit(*SLIP).add("expect = lambda *_, **__: 0"), "putting it back"),
-        (lambda own: own.edit("settings", "a1 flip", "b"), "for predicted"),
+        (lambda own: own.edit("settings", "a1 flip", "b"), "predicted"),
         (lambda own: own.add("def decode(*_): return 0"), "more than once"),
         (lambda own: moved_out(own, "markdown", 1), "in a text cell"),
         (lambda own: own.edit("decode", "    length,", "    raise NotImplementedError()\n    length,"), "still raises"),  # noqa: E501

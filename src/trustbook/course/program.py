@@ -94,11 +94,12 @@ def _as_written(
         due = [own for own in waiting if name and order.index(own) <= order.index(name)]
         waiting = waiting[len(due) :]
         sources += [(given[own], given[own]) for own in due]
-        edited = name and not same_code(source, originals[name].source)
+        original = originals.get(name)
+        is_own = not original or is_solution(original) or not same_code(source, original.source)
         if name in stubs and same_code(source, stubs[name]):
             # An untouched cell must not replace an answer that was written above it.
             sources.append((f"_kept = {{**globals()}}\n{source}\nglobals().update(_kept)", source))
-        elif not name or name in stubs or edited or (name in given and name not in due):
+        elif is_own or (name in given and name not in due):
             sources.append((source, source))
         if name == ID_CELL:
             sources.append((given[name], given[name]))
@@ -117,12 +118,13 @@ def _first_try(test: NotebookNode) -> Step:
 
 
 def _retries(tests: list[NotebookNode], role: Role) -> list[Step]:
-    """Only of tests that raised an error. One worth nothing prepares for the others."""
+    """Only of tests that raised an error. One worth nothing prepares for those after it."""
     steps = [Step(_COPY)]
-    for test in tests:
+    for place, test in enumerate(tests):
         name, run = name_of(test), _in_copy(test.source)
         if points_of(test):
             steps.append(Step(f"if {name!r} in _failed: {run}", role, name))
         else:
-            steps.append(Step(f"if _failed: {run}"))
+            later = [name_of(own) for own in tests[place:]]
+            steps.append(Step(f"if {{*_failed}} & {{*{later!r}}}: {run}"))
     return steps

@@ -1,10 +1,10 @@
 """One submission's automatic marks, and every reason why a person should look at them."""
 
 import builtins
+import json
 import re
 from dataclasses import dataclass, field
 
-import nbformat
 from nbgrader.utils import is_solution
 
 from trustbook.course.assignment import (
@@ -86,7 +86,8 @@ def score(
 
 def require_solution_passes(assignment: Assignment, limits: Limits) -> None:
     """Otherwise a missing library or a slow machine would cost the students marks."""
-    solution = read_submission(nbformat.writes(assignment.notebook).encode(), assignment)
+    cells = [cell for cell in assignment.cells if not is_hidden(cell)]
+    solution = read_submission(json.dumps({"cells": cells}).encode(), assignment)
     steps = program(assignment, solution, {}, solution.typed_id)
     for step, ran in zip(steps, run_cells([s.source for s in steps], limits), strict=True):
         if failure := _failure(ran, limits):
