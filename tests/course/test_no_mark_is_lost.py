@@ -90,7 +90,7 @@ def test_an_untouched_cell_does_not_replace_the_answer_above_it(own, scored, ass
         (lambda own: own.edit("decode", "range(length):", "range(length)"), "SyntaxError"),
         (lambda own: own.edit(*SLIP).write("decode-by-hand", "pass"), "for decode-by-hand"),
         (lambda own: own.edit(*SLIP).add("expect = lambda *_, **__: 0"), "putting it back"),
-        (lambda own: own.edit("settings", "a1 flip", "b"), "predicted"),
+        (lambda own: own.edit("settings", "0.65, 0.9", "0.2, 0.3"), "for predicted"),
         (lambda own: own.add("def decode(*_): return 0"), "more than once"),
         (lambda own: moved_out(own, "markdown", 1), "in a text cell"),
         (lambda own: own.edit("decode", "    length,", "    raise NotImplementedError()\n    length,"), "still raises"),  # noqa: E501
