@@ -140,6 +140,7 @@ class Course:
 
     def override(self, *lines):
         text = "\n".join(["student,item,mark,comment", *lines])
+        self.out.mkdir(exist_ok=True)
         (self.out / "overrides.csv").write_text(text, encoding="utf-8")
 
 

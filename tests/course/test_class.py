@@ -63,6 +63,10 @@ def graded(tmp_path_factory, assignments, work, trustbook, rows_of):
             archive.writestr(f"{kind}{late}_{user}_9{user}_Copy of a1 (2).ipynb", bytes(make()))
             roster.append(f"{kind},{user},s{user}")
     (folder / "roster.csv").write_text("\n".join(roster), encoding="utf-8")
+    accepted = [f"s{user},accept," for user in (4801, 4803, 4806, 4809)]  # those with no answers
+    (folder / "marks").mkdir()
+    text = "\n".join(["student,item,mark", *accepted])
+    (folder / "marks" / "overrides.csv").write_text(text, encoding="utf-8")
     options = ["--term", assignment.term, "--roster", "roster.csv", "--out", "marks"]
     limits = ["--seconds", 20, "--megabytes", 1500, "--python", sys.executable]
     done = trustbook("course", "grade", 1, "submissions.zip", *options, *limits, cwd=folder)

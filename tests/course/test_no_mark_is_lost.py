@@ -11,6 +11,7 @@ from trustbook.course.execution import Limits
 from trustbook.course.scoring import score
 from trustbook.course.submission import read_submission
 
+pytestmark = pytest.mark.slow
 COLAB = Interpreter(sys.executable, "3.13.1", "2.1.3", "")
 BLANK, WORDS = "YOUR ANSWER HERE", "The interval lies wholly above the threshold here."
 SLIP = ("decode", "position = t", "position = len(cache)")

@@ -8,6 +8,7 @@ from trustbook.cli.course import _summary
 from trustbook.course import environment
 from trustbook.errors import UsageError
 
+pytestmark = pytest.mark.slow
 ASA, FILE = "Öst, Åsa (101)", "östasa_101_9001_a3.ipynb"
 
 

@@ -213,11 +213,13 @@ def _summary(grades: Sequence["Grade"], export: str) -> Iterator[str]:
     counts = Counter(grade.state for grade in grades)
     for state in filter(counts.get, advice):
         yield f"{counts[state]:4} {state}: {advice[state]}"
+    if missing := sum(own.state == ABSENT and own.exported is not None for own in grades):
+        yield f"{missing} exported earlier are not in this download. Your gradebook keeps theirs."
     for grade in grades:
         who, before = grade.student.label if grade.student else "", grade.exported
         if grade.state == READY and before is not None and grade.total < before:
             yield f"Lowered: {who} was exported with {before:g}, and now has {grade.total:g}."
-        elif grade.state != READY and before is not None:
+        elif grade.state in (HELD, UNMARKED) and before is not None:
             yield f"Withdrawn: {who} was exported with {before:g}, and is now “{grade.state}”."
         if grade.state == READY and must_be_sent_by_hand(grade):
             yield f"Send {who} their page from feedback.zip yourself: Canvas could not show it."
