@@ -85,7 +85,7 @@ def test_an_untouched_cell_does_not_replace_the_answer_above_it(own, scored, ass
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda own: own.edit("decode", "def decode", "import absent_here\ndef decode"), "No module named"),
+        (lambda own: own.edit("decode", "def decode", "import absent_here\ndef decode"), "No module named"),  # noqa: E501
         (lambda own: own.edit("decode", "np.sqrt", "np.absent_here"), "AttributeError"),
         (lambda own: own.edit("decode", "np.sqrt", "from_a_deleted_cell"), "NameError"),
         (lambda own: own.edit("decode", "range(length):", "range(length)"), "SyntaxError"),
