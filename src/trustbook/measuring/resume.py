@@ -3,14 +3,17 @@
 A seed is a checkpoint. An experiment whose seeds are long keeps their parts in the same way.
 """
 
+import hashlib
 import json
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trustbook.errors import TrustbookError
 from trustbook.files import write_atomically
@@ -19,7 +22,7 @@ from trustbook.measuring.environment import library_versions
 from trustbook.measuring.experiment import Outcome, Prepared
 from trustbook.measuring.fingerprint import digest
 
-_ROWS = "__rows__"
+_ROWS, _CHECKSUM = "__rows__", "__checksum__"
 
 
 @dataclass(frozen=True)
@@ -53,23 +56,45 @@ class Checkpoints:
         """None for work that is absent or damaged, which is then done again."""
         if self.folder is None:
             return None
+        file = self.folder / f"{name}.npz"
         try:
-            arrays = unpack((self.folder / f"{name}.npz").read_bytes())
-            return Outcome(json.loads(arrays.pop(_ROWS).item()), arrays)
-        except (OSError, KeyError, ValueError):
+            arrays = unpack(file.read_bytes())
+        except FileNotFoundError:
             return None
+        except (OSError, ValueError):
+            arrays = {}
+        if str(arrays.pop(_CHECKSUM, "")) != _checksum(self.folder, name, arrays):
+            print(f"{file} is damaged, so its work is done again.", file=sys.stderr)
+            return None
+        return Outcome(json.loads(arrays.pop(_ROWS).item()), arrays)
 
     def save(self, name: str, outcome: Outcome) -> None:
-        if self.folder is not None:
-            rows = json.dumps(outcome.rows, default=lambda number: number.item())
-            content = pack({**outcome.exhibits, _ROWS: np.array(rows)})
-            write_atomically(self.folder / f"{name}.npz", content)
+        """A run goes on if this fails, since stopping would lose the work that it holds."""
+        if self.folder is None:
+            return
+        rows = json.dumps(outcome.rows, default=lambda number: number.item())
+        arrays, file = {**outcome.exhibits, _ROWS: np.array(rows)}, self.folder / f"{name}.npz"
+        content = pack({**arrays, _CHECKSUM: np.array(_checksum(self.folder, name, arrays))})
+        try:
+            write_atomically(file, content)
+        except OSError as error:
+            print(f"Cannot write {file}: {error.strerror}. The run goes on.", file=sys.stderr)
 
     def keep(self, name: str, work: Callable[[], Outcome]) -> Outcome:
         """The work must not depend on whether the parts before it were run or loaded."""
         if (outcome := self.load(name)) is None:
             self.save(name, outcome := work())
         return outcome
+
+
+def _checksum(folder: Path, name: str, arrays: Mapping[str, NDArray]) -> str:
+    """Of the content and its place, so that a sound file of another seed or run is refused too."""
+    checksum = hashlib.sha256(f"{folder.name}/{name}".encode())
+    for key in sorted(arrays):
+        array = np.asarray(arrays[key])
+        checksum.update(f"{key} {array.dtype.str} {array.shape}".encode())
+        checksum.update(array.tobytes())
+    return checksum.hexdigest()
 
 
 NOWHERE = Checkpoints()
