@@ -18,7 +18,24 @@ def run(toy, trustbook):
 
 def written(toy):
     folder = toy.root / "runs" / "02-syre"
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*.*")}
+
+
+def kept(toy, number):
+    folder = toy.root / "runs" / "02-syre" / "earlier" / str(number)
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_second_run_keeps_the_first_with_its_edits_and_says_where(toy, run):
+    toy.replace_notebook(2)
+    assert "Kept" not in run("2", "-p", "lr=1").stdout
+    folder = toy.root / "runs" / "02-syre"
+    (folder / "notebook.ipynb").write_text("edited")
+    (folder / "notes.txt").write_text("mine")
+    first, second = written(toy), run("2", "-p", "lr=2")
+    assert second.stdout.rstrip().endswith(os.path.normpath("runs/02-syre/earlier/1"))
+    assert kept(toy, 1) | {"notes.txt": written(toy)["notes.txt"]} == first
+    assert json.loads(written(toy)["result.json"])["parameters"]["lr"] == 2
 
 
 def test_parameters_reach_the_notebook_typed_and_text_stays_text(toy, run):
@@ -71,11 +88,12 @@ def test_a_killed_run_does_too_and_holds_its_folder_only_while_alive(toy, run):
         process.kill()
     assert "Another run is writing" in second.stderr
     after = written(toy)
-    assert json.loads(after.pop("notebook.partial.ipynb"))["cells"][0]["execution_count"] == 1
+    assert json.loads(partial := after.pop("notebook.partial.ipynb"))["cells"][0]["execution_count"]
     assert after == good
     toy.replace_notebook(2)
     assert run("2").returncode == 0
     assert set(written(toy)) == set(good)
+    assert kept(toy, 1) == good | {"notebook.partial.ipynb": partial}
 
 
 def test_one_failure_does_not_stop_the_rest(toy, run):

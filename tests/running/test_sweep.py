@@ -103,7 +103,9 @@ def test_a_failing_point_and_a_killed_kernel_spare_the_rest_and_only_gaps_are_re
     assert [path.name for path in (sweep.out / "plots").iterdir()] == ["rate.png"]
 
     (sweep.out / table.folder[4] / "result.json").write_bytes(b"{")
-    assert sweep("lr=1e0,2,4").returncode == 0
+    again = sweep("lr=1e0,2,4")
+    assert again.returncode == 0 and "Kept the earlier" in again.stdout
+    assert pd.read_csv(sweep.out / "earlier/1/sweep.csv").lr.tolist() == [1, 3, 4]
     assert sweep.tries() == {1: 1, 2: 1, 3: 1, 4: 3}
     assert sweep.table().estimate.tolist() == [1, 2, 4]
 

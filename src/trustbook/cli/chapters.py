@@ -19,6 +19,7 @@ from trustbook.cli.shared import (
     select,
 )
 from trustbook.errors import UsageError
+from trustbook.files import keeping_earlier
 from trustbook.measuring.parameters import default_profile, require_profile
 from trustbook.measuring.resolving import resolve_parameters
 from trustbook.notebook.chapter import Chapter
@@ -58,7 +59,7 @@ def run(
     settings: Settings = None,
     out: Annotated[Path, typer.Option(help="Gets one folder per chapter.")] = Path("runs"),
 ) -> None:
-    """Run chapters, and write each one's notebook.ipynb and result.json."""
+    """Run chapters, and write each one's notebook.ipynb and result.json. Earlier ones are kept."""
     selected = select(names, everything)
     parameters = parameters_of(settings or [], profile)
     resolved = {}
@@ -75,8 +76,10 @@ def run(
     from trustbook.running.execution import run_chapter
 
     def run_one(chapter: Chapter) -> None:
-        print_verdicts(run_chapter(chapter, resolved[chapter], out, _print_section))
-        console.print(f"Wrote {out / chapter.name}", soft_wrap=True)
+        with keeping_earlier(out / chapter.name) as earlier:
+            result = run_chapter(chapter, resolved[chapter], out, _print_section, earlier=earlier)
+            print_verdicts(result)
+            console.print(f"Wrote {out / chapter.name}", soft_wrap=True)
 
     for_each(selected, run_one)
 

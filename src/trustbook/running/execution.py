@@ -18,6 +18,7 @@ from nbclient.exceptions import DeadKernelError
 
 from trustbook.errors import TrustbookError
 from trustbook.evidence.result import Result
+from trustbook.files import Earlier
 from trustbook.measuring.memory import what_to_lower
 from trustbook.measuring.resolving import Resolved, handed_over
 from trustbook.notebook.chapter import Chapter
@@ -58,20 +59,23 @@ def run_chapter(
     on_section: Callable[[str], None] = lambda heading: None,
     environment: Mapping[str, str] | None = None,
     quiet: bool = False,
+    earlier: Earlier | None = None,
 ) -> Result:
     """Write `out/NN-slug/notebook.ipynb` and `result.json`, but only once every cell has run.
 
-    A `quiet` run shows no progress, on the terminal or in its partial notebook.
+    The files that they replace are kept by `earlier`. A `quiet` run shows no progress, on the
+    terminal or in its partial notebook.
     """
     injected = portable(resolved.config, resolved.given) | {"result_file": _PARTIAL_RESULT}
 
     folder = (out / chapter.name).resolve()
+    earlier = earlier or Earlier(folder)
     with (
         exclusive(folder),
         handed_over(chapter, resolved, injected) as handover,
         _environment(kernel_environment(**handover, **(environment or {}))),
     ):
-        (folder / _PARTIAL_RESULT).unlink(missing_ok=True)
+        earlier.keep(PARTIAL_NOTEBOOK, _PARTIAL_RESULT)
         try:
             problem = _execute(chapter, injected, folder, on_section, quiet)
         except DeadKernelError:
@@ -83,6 +87,7 @@ def run_chapter(
         if problem:
             raise NotebookFailed(chapter, problem, folder)
         result = Result.load(folder / _PARTIAL_RESULT)
+        earlier.keep(NOTEBOOK, RESULT)
         (folder / PARTIAL_NOTEBOOK).replace(folder / NOTEBOOK)
         (folder / _PARTIAL_RESULT).replace(folder / RESULT)
     return result

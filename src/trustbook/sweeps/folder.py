@@ -1,14 +1,15 @@
 """A sweep's folder, in which a finished point is kept for good."""
 
+import csv
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from trustbook.errors import TrustbookError
 from trustbook.evidence.result import Result
-from trustbook.files import write_atomically
+from trustbook.files import Earlier
 from trustbook.running.execution import NOTEBOOK, PARTIAL_NOTEBOOK, RESULT
 from trustbook.sweeps.grid import Point
 
@@ -16,9 +17,11 @@ FORMAT = 1
 TABLE, PLOTS, POINTS, _DESCRIPTION = "sweep.csv", "plots", "points", "sweep.json"
 
 
-@dataclass(frozen=True)
 class SweepFolder:
-    path: Path
+    """Any file in it may have been edited, so one that is replaced is kept by `earlier`."""
+
+    def __init__(self, path: Path, earlier: Earlier | None = None) -> None:
+        self.path, self._earlier = path, earlier or Earlier(path)
 
     def claim_for(self, chapter: str, **request: Any) -> None:
         """Refuses a folder in which this sweep would overwrite something else."""
@@ -31,7 +34,7 @@ class SweepFolder:
                 "Choose another --out."
             )
         content = {"format": FORMAT, "chapter": chapter, **request}
-        write_atomically(description, json.dumps(content, indent=1).encode() + b"\n")
+        self._earlier.replace(_DESCRIPTION, json.dumps(content, indent=1).encode() + b"\n")
 
     def result(self, point: Point) -> Result | None:
         """None for a point that is absent or damaged, which is then run."""
@@ -42,20 +45,30 @@ class SweepFolder:
 
     def keep(self, point: Point, files: Mapping[str, bytes]) -> None:
         """The result goes last, since it marks the point as finished."""
-        (self.of(point) / PARTIAL_NOTEBOOK).unlink(missing_ok=True)
+        place = self.of(point).relative_to(self.path)
+        self._earlier.keep(place / PARTIAL_NOTEBOOK)
         for name in (PARTIAL_NOTEBOOK, NOTEBOOK, RESULT):
             if name in files:
-                write_atomically(self.of(point) / name, files[name])
+                self._earlier.replace(place / name, files[name])
 
     def of(self, point: Point) -> Path:
         return self.path / POINTS / point.key
 
     def summarise(self, table: bytes, plots: Mapping[str, bytes]) -> None:
-        for earlier in (self.path / PLOTS).glob("*.png"):
-            earlier.unlink()
+        outdated = self._tabled_claims() - plots.keys()
+        self._earlier.replace(TABLE, table)
+        for plot in sorted((self.path / PLOTS).glob("*.png")):
+            if plot.stem in outdated:
+                self._earlier.keep(plot.relative_to(self.path))
         for claim, png in plots.items():
-            write_atomically(self.path / PLOTS / f"{claim}.png", png)
-        write_atomically(self.path / TABLE, table)
+            self._earlier.replace(f"{PLOTS}/{claim}.png", png)
+
+    def _tabled_claims(self) -> set[str]:
+        """Those that the last sweep plotted. Any other picture is the reader's."""
+        with suppress(FileNotFoundError, csv.Error):
+            lines = (self.path / TABLE).read_text("utf-8-sig", "replace").splitlines()
+            return {row.get("claim", "") for row in csv.DictReader(lines)}
+        return set()
 
     def _require_same(self, chapter: str, description: Path) -> None:
         try:

@@ -7,6 +7,7 @@ from typing import Any
 
 from trustbook.errors import TrustbookError
 from trustbook.evidence.judging import rejudged
+from trustbook.files import keeping_earlier
 from trustbook.notebook.chapter import Chapter
 from trustbook.running.execution import exclusive
 from trustbook.sweeps import workers
@@ -54,9 +55,9 @@ class Sweep:
 @contextmanager
 def opened(chapter: Chapter, points: Sequence[Point], out: Path, **request: Any) -> Iterator[Sweep]:
     """The table and the plots are written on leaving, after an interruption too."""
-    folder = SweepFolder(out)
     try:
-        with exclusive(out):
+        with exclusive(out), keeping_earlier(out) as earlier:
+            folder = SweepFolder(out, earlier)
             folder.claim_for(chapter.name, **request)
             sweep = Sweep(chapter, points, folder)
             try:
