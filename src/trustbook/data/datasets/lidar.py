@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trustbook.data.cache import fetch
-from trustbook.data.formats.point_clouds import read_points
+from trustbook.data.formats.ply import read_ply
 from trustbook.data.github import raw_url
 from trustbook.data.record import DataRecord
 from trustbook.data.sources import Downloaded, Packaged
@@ -72,14 +72,23 @@ class Scans:
 def load_scans(*, packaged: bool) -> Scans:
     """The packaged scans show one place, so their two sides stand in for two places."""
     if not packaged:
-        places = [[read_points(s.filename, fetch(s).read_bytes()) for s in own] for own in _DRIVES]
+        places = [list(map(_kitti_points, own)) for own in _DRIVES]
         return Scans(places, tuple(source.record for own in _DRIVES for source in own))
     with tarfile.open(fetch(PACKAGED)) as archive:
         scans = [
-            read_points(member.name, content.read())
+            _ply_points(member.name, content.read())
             for member in archive
             if member.name.endswith(("/data/source.ply", "/data/target.ply"))
             and (content := archive.extractfile(member))
         ]
     sides = [[own[sign * own[:, 1] > _APART] for own in scans] for sign in np.array([1, -1])]
     return Scans(sides, (PACKAGED.record,))
+
+
+def _kitti_points(source: Downloaded) -> NDArray:
+    return np.fromfile(fetch(source), "<f4").reshape(-1, 4)[:, :3].copy()
+
+
+def _ply_points(name: str, content: bytes) -> NDArray:
+    vertices = read_ply(name, content)
+    return np.stack([vertices[axis] for axis in "xyz"], axis=1)

@@ -14,7 +14,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from trustbook.data.cache import DataError, cache_folder, fetch
-from trustbook.data.formats.motion_files import read_motion
+from trustbook.data.formats.bvh import read_bvh
 from trustbook.data.record import DataRecord
 from trustbook.data.sources import Downloaded
 from trustbook.files import write_atomically
@@ -69,7 +69,7 @@ def load_capture() -> Clips:
 
 def prepared(original: Path) -> tuple[NDArray, NDArray]:
     """Millimetres and parents, without the dummy root. The originals are in centimetres."""
-    motion = read_motion(original)
+    motion = read_bvh(original)
     millimetres = (10 * motion.resampled(FRAMES)[:, 1:]).round().astype(np.int16)
     return millimetres, np.array(motion.parents[1:]) - 1
 

@@ -1,7 +1,7 @@
 """The files in a reader's folder, without those that operating systems leave there."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from trustbook.data.formats.reading import excerpt, left_out
 from trustbook.errors import UsageError
 
-MOST_FILES, MOST_MEGABYTES = 100_000, 2000
+MOST_FILES, MOST_MEGABYTES, MOST_LEVELS = 100_000, 2000, 20
 _LITTER = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 
@@ -21,13 +21,7 @@ def files_in(
     """At any depth, and a line about the other files if there are any."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is a file. Give {expected}.")
-    visible = (
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and path not in apart
-        and not any(p.startswith(_LITTER) for p in path.relative_to(folder).parts)
-    )
+    visible = (path for path in _visible(folder) if path not in apart)
     every = sorted(islice(visible, MOST_FILES + 1), key=lambda path: path.parts)
     if len(every) > MOST_FILES:
         raise UsageError(f"{folder} is over the limit of {MOST_FILES:,} files.")
@@ -39,7 +33,25 @@ def files_in(
     return files, left_out(len(every) - len(files), f"of another type, such as {excerpt(other)}")
 
 
+def _visible(folder: Path) -> Iterator[Path]:
+    """Links to folders are followed, unless they lead back to one that they lie in."""
+    waiting = [(folder, {folder.resolve()})]
+    while waiting:
+        parent, above = waiting.pop()
+        if len(above) > MOST_LEVELS:
+            raise UsageError(f"{folder} is over the limit of {MOST_LEVELS} levels of folders.")
+        for path in parent.iterdir():
+            if path.name.startswith(_LITTER):
+                continue
+            if not path.is_dir():
+                yield path
+            elif (real := path.resolve()) not in above and real not in folder.resolve().parents:
+                waiting.append((path, {*above, real}))
+
+
 def require_small(path: Path, files: Sequence[Path]) -> None:
+    if odd := next((file for file in files if not file.is_file()), None):
+        raise UsageError(f"{odd} is a broken link, or is no ordinary file.")
     if sum(file.stat().st_size for file in files) > MOST_MEGABYTES * 1e6:
         raise UsageError(f"{path} is over the limit of {MOST_MEGABYTES:,} MB.")
 
@@ -49,6 +61,17 @@ def classes_of(folder: Path, files: Sequence[Path]) -> tuple[NDArray, dict[str, 
     if loose := [file for file in files if file.parent == folder]:
         raise UsageError(f"{loose[0]} is in no class. Make one subfolder for each class.")
     # macOS spells accents in another way.
-    parents = [unicodedata.normalize("NFC", file.parent.name) for file in files]
-    names, labels, counts = np.unique(parents, return_inverse=True, return_counts=True)
+    parents = (unicodedata.normalize("NFC", file.parent.name) for file in files)
+    # A name that is not Unicode, as an old zip file leaves, could not be saved in a result.
+    return labelled([name.encode(errors="backslashreplace").decode() for name in parents])
+
+
+def labelled(classes: Sequence[str]) -> tuple[NDArray, dict[str, int]]:
+    names, labels, counts = np.unique(classes, return_inverse=True, return_counts=True)
     return labels.astype(np.int64), dict(zip(names.tolist(), counts.tolist(), strict=True))
+
+
+def merged_folders(files: Sequence[Path], classes: int) -> list[str]:
+    if (folders := len({file.parent for file in files})) == classes:
+        return []
+    return [f"Folders of the same name are merged: {folders:,} make these {classes:,}."]

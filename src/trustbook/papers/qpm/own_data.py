@@ -11,7 +11,7 @@ import torch
 
 from trustbook.data.datasets.photographs import Photographs
 from trustbook.data.formats.columns import Columns
-from trustbook.data.formats.images import ImageFolder, opened, read_images
+from trustbook.data.formats.images import ImageFolder, read_images
 from trustbook.data.formats.reading import Reading
 from trustbook.errors import UsageError
 from trustbook.measuring.own_data import Sizes
@@ -38,7 +38,7 @@ class RelatedImages:
 def read(path: Path) -> Reading[RelatedImages]:
     reading = read_images(path, MOST_CLASSES, beside=[RELATED])
     counts, related = reading.content.counts, []
-    said = f"There is no {RELATED}, so grounding cannot be measured, and shows as nan."
+    said = f"There is no {RELATED}, so grounding cannot be measured."
     if (path / RELATED).is_file():
         related = _related(path / RELATED, list(counts))
         said = f"{RELATED} names {len(related)} pairs of related classes."
@@ -65,7 +65,7 @@ def prepare(config: Config, device: torch.device, reading: Reading[RelatedImages
     folder, rng = reading.content.folder, np.random.default_rng(0)
     classes = (np.flatnonzero(folder.labels == label) for label in range(len(folder.counts)))
     rows = np.concatenate([rng.permutation(own)[: config.images] for own in classes])
-    images = np.stack([np.asarray(opened(folder.files[row], config.side)) for row in rows])
+    images = np.stack([folder.in_colour(row, config.side) for row in rows])
     related = dict.fromkeys(reading.content.related, 1.0) or {(0, 1): np.nan}
     records = (reading.record,)
     return Inputs(

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from trustbook.data.datasets.coloured_scans import Scan
+from trustbook.data.formats.coloured_scenes import read_coloured
 from trustbook.data.formats.reading import Reading
-from trustbook.data.formats.scans import read_coloured
 from trustbook.measuring.own_data import Sizes
 from trustbook.papers.securegs import inputs
 from trustbook.papers.securegs.config import Config
@@ -20,7 +20,7 @@ FEWEST, RADIUS = 500, 0.9
 
 def read(path: Path) -> Reading[Scan]:
     reading = read_coloured(path)
-    return reading.needing(FEWEST, len(np.unique(reading.content.points, axis=0)), "points")
+    return reading.needing(FEWEST, len(reading.content.points), "points")
 
 
 def fit(sizes: Sizes, scan: Scan) -> None:
