@@ -3,15 +3,12 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 from trustbook.data.cache import DataError
 from trustbook.data.formats.posed_images import read_transforms
-from trustbook.papers.securegs.cameras import Camera
-from trustbook.papers.securegs.rasteriser import Gaussians, project
 
 # Four units along z, looking back at the origin with y up.
 POSE = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 4], [0, 0, 0, 1]]
@@ -34,15 +31,13 @@ def scene(tmp_path):
 def test_a_point_up_and_to_the_right_lands_there(scene):
     (image,) = read_transforms(scene()).images
     np.testing.assert_allclose(image.pixels[0, 0], [0.2, 0, 0.08], atol=1e-6)
-    one = torch.ones(1, 4)
-    point = Gaussians(torch.tensor([[2.0, 1, 0]]), one[:, :3], one, one[:, 0], one)
-    assert project(point, Camera.of(image)).centres[0].tolist() == pytest.approx([30, 5])
+    assert image.project(np.array([[2.0, 1, 0]]))[0] == pytest.approx([30, 5])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_scene_from_windows_reads_the_same(scene, encoding):
     (image,) = read_transforms(scene({"file_path": "train\\r_0.png"}, encoding)).images
-    assert image.pixels.shape == (20, 40, 3) and image.focal == pytest.approx(20)
+    assert image.pixels.shape == (20, 40, 3) and image.lens.focal == pytest.approx(20)
 
 
 @pytest.mark.parametrize(

@@ -37,10 +37,6 @@ class PosedImage:
     view: NDArray  # from the world to a camera that looks along z, with y down
     lens: Lens
 
-    @property
-    def focal(self) -> float:
-        return float(self.lens.focal[0])
-
     def project(self, points: NDArray) -> NDArray:
         return self.lens.project(points @ self.view[:3, :3].T + self.view[:3, 3])
 

@@ -119,8 +119,9 @@ def _explained(hull: _Hull, outlines: Sequence[Outline]) -> float:
         columns, rows = places[_in_frame(image, places)].astype(int).T
         shadow[rows, columns] = True
         distance = float(np.linalg.norm(np.linalg.inv(image.view)[:3, 3] - hull.middle))
-        cell = min(image.focal * 2 * hull.reach / CELLS / max(distance, 1e-9), len(shadow))
-        shares.append(ndimage.maximum_filter(shadow, 2 * int(cell) + 3)[outline.inside].mean())
+        cell = image.lens.focal.max() * 2 * hull.reach / CELLS / max(distance, 1e-9)
+        shadow = ndimage.maximum_filter(shadow, 2 * min(int(cell), len(shadow)) + 3)
+        shares.append(shadow[outline.inside].mean())
     return float(np.mean(shares))
 
 

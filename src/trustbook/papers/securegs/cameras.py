@@ -6,8 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.data.formats.posed_images import PosedImage
-
 DISTANCE, ELEVATION, ZOOM, LOOK_AT = 2.6, 0.4, 1.25, (0, 0, 0.4)
 
 
@@ -27,11 +25,6 @@ class Camera:
         view[:3, :3] = right, np.cross(right, back), -back
         view[:3, 3] = -view[:3, :3] @ (LOOK_AT + DISTANCE * back)
         return cls(torch.tensor(view), ZOOM * side, side, side)
-
-    @classmethod
-    def of(cls, image: PosedImage) -> "Camera":
-        height, width, _ = image.pixels.shape
-        return cls(torch.tensor(image.view), image.focal, width, height)
 
     @property
     def position(self) -> Tensor:
