@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from trustbook.data.cache import DataError
 
-_HEADER = re.compile(rb"\W*ply\s*\n(.*?)^[ \t]*end_header[ \t\r]*\n", re.DOTALL | re.MULTILINE)
+_HEADER = re.compile(rb"\W*ply[ \t\r]*(\n.*?)\n[ \t]*end_header[ \t\r]*\n", re.DOTALL)
 _DECLARATION = re.compile(rb"^[ \t]*((?:format|element|property)[ \t].*)", re.MULTILINE)
 _FORMAT = re.compile(rb"format\s+(ascii|binary_little_endian|binary_big_endian)\b")
 _LONGEST_HEADER, _ROWS_AT_ONCE = 100_000, 50_000
