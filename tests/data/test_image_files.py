@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from trustbook.data.cache import DataError
 from trustbook.data.formats.image_files import ImageFiles
 from trustbook.data.formats.images import read_images
 from trustbook.errors import UsageError
@@ -129,7 +128,7 @@ def test_a_class_can_be_a_link_and_a_loop_is_not_followed(tmp_path, place):
 @pytest.mark.parametrize("side", [9_000, 2**30])
 def test_a_small_file_that_claims_to_be_huge_is_refused(tmp_path, place, side):
     place("a/a.png").write_bytes(deep_png(COLOURS, (side, side)))
-    with pytest.raises(DataError, match=r"a\.png.* limit of"):
+    with pytest.raises(UsageError, match=r"a\.png.* limit of"):
         read_images(tmp_path)
 
 
@@ -145,5 +144,5 @@ def test_a_damaged_image_is_read_or_refused(tmp_path_factory, kind, start, inser
         Image.fromarray((255 * RAMP).astype("u1")).save(whole, kind)
     content = whole.getvalue()
     path.write_bytes(content[:start] + (insert and insert + content[start + len(insert) :]))
-    with suppress(DataError):
+    with suppress(UsageError):
         assert ImageFiles([path]).rgba(path, 28).mode == "RGBA"

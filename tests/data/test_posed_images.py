@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from trustbook.data.cache import DataError
 from trustbook.data.formats.posed_images import read_transforms
+from trustbook.errors import TrustbookError
 
 # Four units along z, looking back at the origin with y up.
 POSE = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 4], [0, 0, 0, 1]]
@@ -82,7 +82,7 @@ def test_frames_without_an_image_are_counted(scene):
     st.recursive(st.none() | st.floats() | st.text(), lambda inner: st.lists(inner, max_size=4)),
 )
 def test_a_frame_with_any_value_is_sound_or_refused(scene, name, value):
-    with suppress(DataError):
+    with suppress(TrustbookError):
         (image,) = read_transforms(scene({name: value})).images
         assert np.isfinite(image.project(np.zeros((1, 3)))).all()
 
@@ -104,5 +104,5 @@ def test_a_frame_with_any_value_is_sound_or_refused(scene, name, value):
     ],
 )
 def test_a_bad_scene_is_refused_with_its_cause(scene, fault, cause):
-    with pytest.raises(DataError, match=cause):
+    with pytest.raises(TrustbookError, match=cause):
         read_transforms(scene(**fault))

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from trustbook.errors import TrustbookError
 from trustbook.files import write_atomically
@@ -64,7 +65,7 @@ class Checkpoints:
         except (OSError, ValueError):
             arrays = {}
         if str(arrays.pop(_CHECKSUM, "")) != _checksum(self.folder, name, arrays):
-            print(f"{file} is damaged, so its work is done again.", file=sys.stderr)
+            tqdm.write(f"{file} is damaged, so its work is done again.", file=sys.stderr)
             return None
         return Outcome(json.loads(arrays.pop(_ROWS).item()), arrays)
 
@@ -78,7 +79,7 @@ class Checkpoints:
         try:
             write_atomically(file, content)
         except OSError as error:
-            print(f"Cannot write {file}: {error.strerror}. The run goes on.", file=sys.stderr)
+            tqdm.write(f"Cannot write {file}: {error.strerror}. The run goes on.", file=sys.stderr)
 
     def keep(self, name: str, work: Callable[[], Outcome]) -> Outcome:
         """The work must not depend on whether the parts before it were run or loaded."""

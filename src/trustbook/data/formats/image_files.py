@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from trustbook.data.cache import DataError
 from trustbook.data.formats.reading import counted
+from trustbook.errors import UsageError
 
 ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MOST_MEGAPIXELS = 50
@@ -89,7 +89,7 @@ def _opened(file: Path) -> Iterator[Any]:
             yield None if _has_deep_planes(stored) else stored
     except Exception as error:  # each decoder has errors of its own
         cause = getattr(error, "strerror", None) or str(error).rstrip(".") or type(error).__name__
-        raise DataError(f"Cannot read the image {file}: {cause}.") from None
+        raise UsageError(f"Cannot read the image {file}: {cause}.") from None
 
 
 def _has_deep_planes(stored: Any) -> bool:
