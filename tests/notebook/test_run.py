@@ -108,7 +108,11 @@ def test_a_variant_gets_a_paired_verdict_beside_the_original(notebook, tmp_path)
         " where={'arm': 'syre', 'quantity': 'force'})"
     )
     assert "Your claim" in shown and "<b>" not in shown
-    notebook.names["run"].save(tmp_path / "mine.json")
+    (tmp_path / "mine.json").write_text("an earlier idea")
+    assert "Kept the earlier mine.json" in notebook.run(
+        f"run.save({str(tmp_path / 'mine.json')!r})"
+    )
+    assert (tmp_path / "earlier/1/mine.json").read_text() == "an earlier idea"
     result = Result.load(tmp_path / "mine.json")
     force = notebook.names["traps"].query("arm == 'syre' and quantity == 'force'")["value"]
     assert (result.claims[-1].origin, result.edited) == ("reader", [])

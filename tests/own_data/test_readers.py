@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from trustbook.data.formats import folders, images, knowledge, measurements, motions, scans, texts
+from trustbook.data.formats.coloured_scenes import read_coloured
 from trustbook.data.formats.columns import Columns
 from trustbook.data.formats.preferences import read_preferences
 from trustbook.errors import UsageError
@@ -243,7 +244,7 @@ def test_clips_are_brought_to_the_size_of_a_body(sample):
 
 
 def test_a_ply_file_gives_colours_from_0_to_1(sample):
-    scan = scans.read_coloured(sample("ball.ply")).content
+    scan = read_coloured(sample("ball.ply")).content
     assert scan.colours == pytest.approx(127 / 255 * (1 + (scan.points - 7) / 40), abs=0.005)
 
 
@@ -265,7 +266,7 @@ def test_a_nerf_scene_of_a_ball_is_carved_into_that_ball(tmp_path):
         frames.append({"file_path": f"./r_{i}", "transform_matrix": pose.tolist()})
     scene = json.dumps({"camera_angle_x": 0.8, "frames": frames})
     (tmp_path / "transforms_train.json").write_text(scene, encoding="utf-8")
-    scan = scans.read_coloured(tmp_path).content
+    scan = read_coloured(tmp_path).content
     assert np.linalg.norm(scan.points - centre, axis=1) == pytest.approx(1, abs=0.12)
     assert scan.colours[scan.points[:, 2] > 3.2].mean(axis=0) == pytest.approx([1, 0, 0], abs=0.02)
     assert scan.colours[scan.points[:, 2] < 2.8].mean(axis=0) == pytest.approx([0, 0, 1], abs=0.02)

@@ -74,6 +74,7 @@ def test_a_failure_spares_the_rest_and_a_damaged_copy_is_mended(trustbook, tmp_p
     assert done.returncode == 1
     assert "not the pinned file" in done.stderr and "Not fetched: Four KITTI scans" in done.stderr
     assert copy.stat().st_size > 2e6
+    assert (folder / "earlier/1" / copy.relative_to(folder)).read_text() == "cut short"
 
 
 def test_a_file_in_the_folders_place_is_kept(trustbook, tmp_path):

@@ -69,6 +69,13 @@ def test_text_stays_text_and_numbers_stay_numbers(make_result):
     assert plots(swept, results)["a"].startswith(b"\x89PNG")
 
 
+def test_text_that_looks_like_a_value_stays_text():
+    cells = {own: f"'{own}" for own in ("007", "1e5", "2024-03", "Mar-1", "TRUE", "-3")}
+    cells |= {"a;=1+1": "a;'=1+1"} | {own: own for own in ("2024-data.csv", "e5", "[1, 2]", "may")}
+    swept = [Point({"data": name}, {}, "", "key") for name in cells]
+    assert pd.read_csv(io.BytesIO(table(swept, {}, {}))).data.tolist() == list(cells.values())
+
+
 def test_a_plot_puts_each_interval_and_verdict_in_its_points_row():
     rows = {0: claim(verdict="untested"), 2: claim(estimate=3, interval=(2, 4), verdict="holds")}
     (ax,) = across_grid(["a", "b", "c"], rows).axes

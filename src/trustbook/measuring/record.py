@@ -60,9 +60,12 @@ class Record(BaseModel):
             "peak_memory_mb": max((own.peak_memory_mb for own in experiments), default=0),
         }
 
+    def as_bytes(self) -> bytes:
+        """Strict JSON, in which NaN and infinity become null."""
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
     def save(self, path: Path) -> None:
-        """Write strict JSON, in which NaN and infinity become null."""
-        write_atomically(path, self.model_dump_json(indent=1).encode() + b"\n")
+        write_atomically(path, self.as_bytes())
 
     @classmethod
     def load(cls, path: Path) -> Self:

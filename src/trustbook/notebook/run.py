@@ -16,6 +16,7 @@ from trustbook.evidence.comparison import Series
 from trustbook.evidence.judging import judge
 from trustbook.evidence.result import ClaimResult, Result
 from trustbook.evidence.terms import worded
+from trustbook.files import keeping_earlier
 from trustbook.measuring.experiment import Experiment, Prepared
 from trustbook.measuring.parameters import PUBLISHED
 from trustbook.measuring.resolving import resolve_in_kernel
@@ -173,14 +174,17 @@ class Run:
         )
 
     def save(self, path: str | Path = "result.json") -> None:
+        """A different file of that name is kept, in `earlier/` beside it."""
         require_mounted(path)
-        self.result().save(Path(path).expanduser())
+        file = Path(path).expanduser()
+        with keeping_earlier(file.parent) as earlier:
+            earlier.replace(file.name, self.result().as_bytes())
 
     def finish(self) -> None:
         """Save the result if `result_file` is set, and compare it with the published one."""
         result = self.result()
         if self.config.result_file:
-            result.save(Path(self.config.result_file).expanduser())
+            self.save(self.config.result_file)
         if self.config.results == PUBLISHED and result.stored == list(result.rows):
             print("Everything was drawn from the published record, so there is no rerun to check.")
         else:

@@ -1,6 +1,5 @@
 """A folder of data and models, with which chapters run where there is no network."""
 
-import filecmp
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -11,7 +10,7 @@ from huggingface_hub import snapshot_download
 from trustbook.data.cache import cache_folder, fetch
 from trustbook.data.datasets.catalogue import DATASETS, Dataset
 from trustbook.errors import TrustbookError
-from trustbook.files import write_atomically
+from trustbook.files import keeping_earlier
 from trustbook.models.record import ModelRecord
 from trustbook.notebook.chapter import REQUIRED_PROFILES, Chapter
 
@@ -34,13 +33,12 @@ def needs(chapters: Sequence[Chapter]) -> dict[str, Callable[[], Files]]:
 
 def copy_into(folder: Path, files: Files) -> None:
     """As plain files and never links, so that the folder can be zipped or put on any disk."""
-    for place, file in files.items():
-        copy = folder / place
-        try:
-            if not (copy.is_file() and filecmp.cmp(file, copy, shallow=False)):
-                write_atomically(copy, file.read_bytes())
-        except OSError as error:
-            raise TrustbookError(f"Cannot write {copy}: {error.strerror}.") from error
+    with keeping_earlier(folder) as earlier:
+        for place, file in files.items():
+            try:
+                earlier.replace(place, file.read_bytes())
+            except OSError as error:
+                raise TrustbookError(f"Cannot write {folder / place}: {error.strerror}.") from error
 
 
 def _dataset_files(dataset: Dataset) -> Files:

@@ -11,6 +11,7 @@ import yaml
 
 from trustbook import locations
 from trustbook.errors import TrustbookError
+from trustbook.site.copying import copy_site
 from trustbook.site.release import current_release
 
 # Jupyter Book needs UTF-8 mode on Windows.
@@ -37,7 +38,7 @@ def build_book(out: Path | None = None) -> Path:
         if build.returncode:
             raise TrustbookError(f"The book did not build:\n{build.stdout}{build.stderr}")
         try:
-            shutil.copytree(source / "_build" / "html", out, dirs_exist_ok=True)
+            copy_site(source / "_build" / "html", out)
         except OSError as error:
             raise TrustbookError(f"Cannot write the book to {out}: {error}") from error
     return (out / "index.html").resolve()

@@ -12,7 +12,7 @@ from trustbook.data.formats.folders import files_in, require_small
 from trustbook.data.formats.image_files import ENDINGS
 from trustbook.data.formats.ply import read_ply
 from trustbook.data.formats.posed_images import read_transforms
-from trustbook.data.formats.reading import Reading, counted, excerpt, left_out, record_of
+from trustbook.data.formats.reading import Reading, counted, left_out, listed, record_of
 from trustbook.data.formats.silhouettes import carved
 from trustbook.data.record import DataRecord
 from trustbook.errors import UsageError
@@ -63,7 +63,7 @@ def _from_ply(path: Path) -> Reading[Scan]:
     names = vertices.dtype.names or ()
     if not (channels := next((own for own in _COLOURS if set(own) <= set(names)), None)):
         raise UsageError(
-            f"The vertices of {path} have no property red, green and blue: only {_listed(names)}."
+            f"The vertices of {path} have no property red, green and blue: only {listed(names)}."
         )
     points, colours = (np.stack([vertices[n] for n in own], axis=1) for own in ("xyz", channels))
     with np.errstate(all="ignore"):
@@ -74,7 +74,7 @@ def _from_ply(path: Path) -> Reading[Scan]:
     summary = [
         f"{counted(len(distinct), 'coloured point')}. {_UP}",
         f"Colours are {', '.join(channels)}, {scale}.",
-        *([f"Properties that are not used: {_listed(unused)}."] if unused else []),
+        *([f"Properties that are not used: {listed(unused)}."] if unused else []),
         *left_out(len(points) - len(rows), "of the points, which are not finite"),
         *left_out(len(rows) - len(distinct), "of the points, which lie exactly on another"),
     ]
@@ -96,8 +96,3 @@ def _from_0_to_1(path: Path, colours: NDArray, channels: tuple[str, ...]) -> tup
         f"The colours of {path} run from {darkest:g} to {brightest:g}. "
         "They should run from 0 to 1, 255 or 65,535."
     )
-
-
-def _listed(names: tuple[str, ...], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if names[most:] else ""
-    return ", ".join(map(excerpt, names[:most])) + more

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.data.formats.point_clouds import read_ply
+from trustbook.data.formats.ply import read_ply
 from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.securegs import method
 from trustbook.papers.securegs.cameras import Camera

@@ -9,7 +9,7 @@ import torch
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from trustbook.data.cache import DataError
-from trustbook.data.formats.point_clouds import read_ply
+from trustbook.data.formats.ply import read_ply
 from trustbook.files import write_atomically
 from trustbook.papers.securegs.anchors import FEATURES, Decoder
 from trustbook.papers.securegs.training import Model
