@@ -52,6 +52,19 @@ def test_any_module_runs_with_shifted_weights_and_can_be_trained(name):
     assert all(p.is_leaf and p.grad is not None for p in module.parameters())
 
 
+@pytest.mark.parametrize("name", MODULES)
+def test_an_unwrapped_copy_with_its_weights_computes_what_the_wrapper_does(name):
+    make, shape = MODULES[name]
+    with seeded(0):
+        module, fresh = make(), make()
+        x = torch.randn(shape) if shape else torch.tensor([[1, 2, 3]])
+        list(module.parameters())[-1].requires_grad_(False)
+        model = Syre(module, gamma=0.1, sigma0=0.3)
+        model(x)  # moves any running statistics
+    fresh.load_state_dict(model.weights())
+    torch.testing.assert_close(fresh.eval()(x)[0], model.eval()(x)[0])
+
+
 def test_training_equals_decaying_towards_the_anchor_with_unequal_rates():
     plain, x = mlp([3, 5, 2], seed=0), torch.linspace(-1, 1, 12).view(4, 3)
     model = Syre(copy.deepcopy(plain), gamma=0.2, sigma0=0.5, spread=0.3, same_start=True, seed=0)

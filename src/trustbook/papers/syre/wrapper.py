@@ -76,8 +76,11 @@ class Syre(nn.Module):
         return functional_call(self.module, slots, args, kwargs, tie_weights=False), penalty
 
     def weights(self) -> dict[str, Tensor]:
-        """`theta + theta0` by parameter name, ready to load into an unwrapped copy."""
-        return self._apply_step()[0]
+        """The module's whole `state_dict()`, with `theta + theta0` for each trained parameter."""
+        weights = self._apply_step()[0]
+        shifted = {id(self.module.get_parameter(name)): own for name, own in weights.items()}
+        state = self.module.state_dict(keep_vars=True)
+        return {name: shifted.get(id(own), own) for name, own in state.items()}
 
     def anchors(self) -> dict[str, Tensor]:
         return {name: getattr(self, f"anchor_{i}") for i, name in enumerate(self._names)}
