@@ -8,6 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from trustbook.errors import UsageError
+
 T = TypeVar("T")
 
 
@@ -33,6 +35,8 @@ def read_each(
     Args:
         read: The model's output and the attention mask -> one value or vector for each text.
     """
+    if tokenizer.pad_token is None:
+        raise UsageError(f"The tokenizer of {tokenizer.name_or_path} needs a pad_token.")
     distinct = list(dict.fromkeys(texts))
     tokens = dict(zip(distinct, tokenizer(distinct, truncation=True)["input_ids"], strict=True))
     found: dict[str, NDArray] = {}

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from trustbook.models.tokenisers import following_tokens
+
 Tokens = tuple[int, ...]
 
 
@@ -20,8 +22,7 @@ class Response:
 def tokenise(tokenizer: Any, prompt: str, response: str) -> Response:
     """Apart, as when sampling: tokenised together, they could merge at the join."""
     before = tokenizer(prompt)["input_ids"] or [tokenizer.eos_token_id]
-    after = tokenizer(response, add_special_tokens=False)["input_ids"]
-    return Response(tuple(before), (*after, tokenizer.eos_token_id))
+    return Response(tuple(before), (*following_tokens(tokenizer, response), tokenizer.eos_token_id))
 
 
 def padded(

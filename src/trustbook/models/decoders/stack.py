@@ -6,10 +6,11 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoModelForCausalLM
 
 from trustbook.errors import UsageError
 from trustbook.models.activations import fuse_activations
+from trustbook.models.catalogue import load_config
 from trustbook.models.decoders.grouped_attention import GROUP, grouped_attention
 from trustbook.models.decoders.token_tree import Tree
 from trustbook.models.pretrained import load_pretrained
@@ -187,7 +188,7 @@ def stack_of(model: Any) -> Stack:
 
 def load_stack(record: ModelRecord, device: torch.device) -> tuple[Stack, Any]:
     """A frozen model, and its tokenizer."""
-    kind = AutoConfig.from_pretrained(record.name, revision=record.revision).model_type
+    kind = load_config(record).model_type
     if kind not in _FAMILIES:
         raise UsageError(f"This needs a GPT-2 or Llama model, and {record.name} is a {kind}.")
     model, tokenizer = load_pretrained(record, AutoModelForCausalLM, device)
