@@ -24,7 +24,8 @@ def read_facts(path: Path) -> Reading[list[Fact]]:
     cells = {name: table.text(name) for name in ("subject", "prompt", "new", "true")}
     cells |= {name: table.texts(name) for name in ("paraphrase", "neighbour")}
     facts = pd.DataFrame(cells).apply(_fact, axis=1)
-    table.refuse(facts.map(lambda own: own.subject not in own.prompt), "'prompt' lacks the subject")
+    lacking = facts.map(lambda own: own.subject not in own.prompt.replace("{}", own.subject))
+    table.refuse(lacking, "'prompt' lacks the subject")
     table.refuse(cells["new"] == cells["true"], "'new' is the same as 'true'")
     first = facts.iloc[0]
     summary = [
@@ -39,6 +40,8 @@ def _fact(row: pd.Series) -> Fact:
     prompt, *paraphrases = (
         text.replace("{}", row["subject"]) for text in (row["prompt"], *row["paraphrase"])
     )
+    if prompt.find(row["subject"]) != prompt.rfind(row["subject"]):
+        prompt = row["prompt"]  # only its `{}` tells the subject from the same letters elsewhere
     answers = row["new"], row["true"]
     return Fact(row["subject"], prompt, *answers, tuple(paraphrases), row["neighbour"])
 

@@ -15,7 +15,7 @@ from trustbook.models.decoders.responses import Tokens
 from trustbook.models.decoders.sampling import continue_prompts, gumbel_noise
 from trustbook.models.decoders.stack import Stack
 from trustbook.models.decoders.token_tree import Tree, portions
-from trustbook.papers.alphaedit.requests import answer_tokens
+from trustbook.papers.alphaedit.requests import answer_tokens, prompt_text
 
 TOP_K, _TEXTS_AT_ONCE, _ROWS_AT_ONCE = 5, 32, 8
 
@@ -45,7 +45,7 @@ def answer_scores(
 
 def uptake(stack: Stack, tokenizer: Any, facts: Sequence[Fact]) -> dict[str, float]:
     """On the edited prompts themselves, in percent."""
-    means, tops = answer_scores(stack, [_question(tokenizer, f.prompt, f) for f in facts])
+    means, tops = answer_scores(stack, [_question(tokenizer, prompt_text(f), f) for f in facts])
     return {
         "efficacy": 100 * _wins(means).mean().item(),
         "top1": 100 * tops[:, 0].float().mean().item(),

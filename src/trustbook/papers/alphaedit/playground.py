@@ -9,6 +9,7 @@ from trustbook.papers.alphaedit.editing import editing, spread
 from trustbook.papers.alphaedit.editors import editors
 from trustbook.papers.alphaedit.inputs import Inputs
 from trustbook.papers.alphaedit.method import Steps
+from trustbook.papers.alphaedit.requests import prompt_text
 from trustbook.papers.alphaedit.targets import find_targets
 
 ADDED_TOKENS = 8
@@ -26,16 +27,14 @@ def rewrite(
 
     One fact is cheap, so its target gets the authors' number of steps.
     """
-    stack, tokenizer, prompts = (
-        inputs.stack,
-        inputs.tokenizer,
-        [prompt.strip(), *map(str.strip, also)],
-    )
+    stack, tokenizer = inputs.stack, inputs.tokenizer
+    fact = Fact(subject.strip(), prompt.strip(), new)
+    prompts = [prompt_text(fact), *map(str.strip, also)]
     patient = {
         name: OFFICIAL_TARGETS[name] for name in ("target_steps", "target_lr", "essence_weight")
     }
     config = inputs.config.model_copy(update={**patient, "target_prefixes": len(inputs.prefixes)})
-    requests = inputs.requests([Fact(subject.strip(), prompts[0], new)])
+    requests = inputs.requests([fact])
 
     def say() -> list[str]:
         return metrics.continuations(stack, tokenizer, prompts, ADDED_TOKENS)

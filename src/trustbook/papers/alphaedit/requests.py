@@ -1,5 +1,6 @@
 """A fact as tokens, in each of the contexts in which it is edited."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from trustbook.data.datasets.counterfact import Fact
 from trustbook.errors import UsageError
 from trustbook.models.decoders.responses import Tokens
+from trustbook.models.tokenisers import following_tokens
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,19 @@ class Request:
 
 
 def answer_tokens(tokenizer: Any, answer: str) -> Tokens:
-    return tuple(tokenizer(f" {answer.strip()}", add_special_tokens=False)["input_ids"])
+    return tuple(following_tokens(tokenizer, f" {answer.strip()}"))
+
+
+def prompt_text(fact: Fact) -> str:
+    """With the subject in the place of `{}`."""
+    return fact.prompt.replace("{}", fact.subject)
 
 
 def locate_subject(tokenizer: Any, fact: Fact, prefix: str = "") -> Context:
-    if not fact.subject.strip() or fact.subject not in fact.prompt:
+    if not fact.subject.strip() or fact.subject not in prompt_text(fact):
         raise UsageError(f"The subject {fact.subject!r} is not in the prompt {fact.prompt!r}.")
-    end = len(prefix) + fact.prompt.index(fact.subject) + len(fact.subject)
-    encoded = tokenizer(prefix + fact.prompt, return_offsets_mapping=True)
+    end = len(prefix) + _subject_start(fact) + len(fact.subject)
+    encoded = tokenizer(prefix + prompt_text(fact), return_offsets_mapping=True)
     before = [i for i, (a, b) in enumerate(encoded["offset_mapping"]) if a < end and b > 0]
     return Context(tuple(encoded["input_ids"]), before[-1])
 
@@ -48,5 +55,13 @@ def request(tokenizer: Any, fact: Fact, prefixes: Sequence[str]) -> Request:
             f"The subject {fact.subject!r} ends at the prompt's first token, whose activations are "
             "unlike all others. Put a word or two in front of it."
         )
-    alone = locate_subject(tokenizer, Fact(fact.subject, fact.subject, fact.new))
+    alone = locate_subject(tokenizer, Fact(fact.subject, "{}", fact.new))
     return Request(contexts, alone, answer_tokens(tokenizer, fact.new))
+
+
+def _subject_start(fact: Fact) -> int:
+    """At `{}`, or else where it first stands as whole words. Some scripts mark no words."""
+    if "{}" in fact.prompt:
+        return fact.prompt.index("{}")
+    whole = re.search(rf"(?<!\w){re.escape(fact.subject)}(?!\w)", fact.prompt)
+    return whole.start() if whole else fact.prompt.index(fact.subject)

@@ -17,6 +17,7 @@ from trustbook.papers.alphaedit.editors import Editor
 from trustbook.papers.alphaedit.inputs import Inputs
 from trustbook.papers.alphaedit.lower_blocks import sharing_lower_blocks
 from trustbook.papers.alphaedit.method import Steps
+from trustbook.papers.alphaedit.requests import prompt_text
 from trustbook.papers.alphaedit.targets import find_targets
 
 GLANCE = 4  # a checkpoint on the way tests this many times fewer facts than the last
@@ -114,7 +115,7 @@ class Trial:
         return [self.facts[i] for i in np.linspace(0, edits - 1, min(count, edits), dtype=int)]
 
     def _writing(self, facts: Sequence[Fact]) -> Row:
-        inputs, prompts = self._inputs, [fact.openings or (fact.prompt,) for fact in facts]
+        inputs, prompts = self._inputs, [fact.openings or (prompt_text(fact),) for fact in facts]
         flat, length = [p for own in prompts for p in own], inputs.config.written_tokens
         written = iter(metrics.write(self._stack, inputs.tokenizer, flat, length, self._seed))
         texts = [[next(written) for _ in own] for own in prompts]
