@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM
@@ -13,17 +15,38 @@ def log_probs(model, editor, text):
     return model(ids).logits[0].log_softmax(dim=1)
 
 
+@pytest.mark.filterwarnings("ignore:.*did not take")
 @pytest.mark.parametrize("family", ["gpt2", "llama"])
 def test_an_edit_raises_its_answer_spares_the_rest_and_can_be_saved(tiny_models, tmp_path, family):
     editor = AlphaEdit(tiny_models[family], [KEPT, " "], layers=[0], tau=1e-3, alpha=1)
     answer = editor.tokenizer.convert_tokens_to_ids(FACT.new)
     kept, before = (log_probs(editor.model, editor, text) for text in (KEPT, FACT.prompt))
-    editor.edit([])
-    editor.edit([FACT])
+    assert editor.edit([]) == []
+    (report,) = editor.edit([FACT])
     editor.model.save_pretrained(tmp_path)
     saved = AutoModelForCausalLM.from_pretrained(tmp_path)
     assert log_probs(saved, editor, FACT.prompt)[-1, answer] > before[-1, answer] + 0.1
     torch.testing.assert_close(log_probs(saved, editor, KEPT), kept, atol=1e-3, rtol=0)
+    after = log_probs(saved, editor, FACT.prompt)
+    chances = [own[-1, answer].exp().item() for own in (before, after)]
+    assert [report.probability_before, report.probability_after] == pytest.approx(chances, 1e-3)
+    said = [editor.tokenizer.decode(own[-1].argmax()) for own in (before, after)]
+    assert [report.before, report.after, report.took] == [*said, said[1] == FACT.new]
+
+
+@pytest.mark.slow
+def test_each_fact_is_reported_and_one_that_fails_or_is_undone_warns():
+    kept = "The Colosseum is in the city of"
+    editor = AlphaEdit("distilbert/distilgpt2", [kept])
+    tower = Fact("Eiffel Tower", "The {} is in the city of ", "Lima")
+    with pytest.warns(UserWarning, match="Colosseum.*did not take") as caught:
+        moved, protected = editor.edit([tower, Fact("Colosseum", kept, "Ulan Bator")])
+    assert (moved.fact, moved.took, moved.after, len(caught)) == (tower, True, "Lima", 1)
+    assert not protected.took and protected.after == editor.complete(kept, 4).strip()
+    rival = replace(tower, prompt="The {} is located in", new="Oslo")
+    with pytest.warns(UserWarning, match="Lima.*undid"):
+        for _ in range(4):
+            editor.edit([rival])
 
 
 @pytest.mark.parametrize(
@@ -47,6 +70,7 @@ def test_a_bad_fact_leaves_the_model_as_it_was(tiny_models):
     before = log_probs(editor.model, editor, FACT.prompt)
     for facts, cause in [
         (FACT, "a list"),
+        (["a good film is"], "a list of Fact"),
         ([FACT, Fact("plot", "a film is", "bad")], "not in the prompt"),
         ([FACT, Fact("film", "a " * 1020 + "film is", "bad")], "the model takes 1,024"),
     ]:

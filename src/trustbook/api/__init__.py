@@ -1,5 +1,6 @@
 """The methods that are worth importing. This is the package's public Python surface."""
 
+from trustbook.api.adapted import Problem, follow, learnability
 from trustbook.api.editor import AlphaEdit
 from trustbook.data.datasets.counterfact import Fact
 from trustbook.errors import TrustbookError, UsageError
@@ -9,12 +10,10 @@ from trustbook.papers.llmcert_b import detectors, prefixes
 from trustbook.papers.llmcert_b.certificate import certify
 from trustbook.papers.llmcert_b.chat import Chat
 from trustbook.papers.power_dl.method import power, relabel
-from trustbook.papers.qpm.program import Problem, heuristic, solve
+from trustbook.papers.qpm.program import heuristic, solve
 from trustbook.papers.securegs.cameras import Camera
 from trustbook.papers.securegs.rasteriser import Gaussians, render
 from trustbook.papers.syre.wrapper import Syre
-from trustbook.papers.trust_region.method import follow
-from trustbook.papers.unlearnable_examples.method import learnability
 
 __all__ = [
     "AlphaEdit",
