@@ -11,10 +11,18 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 from trustbook.errors import UsageError
 from trustbook.models.networks import seeded
-from trustbook.papers.llmcert_b import claims, detectors, exercises, experiments, inputs, prefixes
+from trustbook.papers.llmcert_b import (
+    claims,
+    detectors,
+    exercises,
+    experiments,
+    inputs,
+    phrases,
+    prefixes,
+)
 from trustbook.papers.llmcert_b.attention import share_keys
 from trustbook.papers.llmcert_b.certificate import certify
-from trustbook.papers.llmcert_b.chat import Chat
+from trustbook.papers.llmcert_b.chat import SYSTEM, Chat
 from trustbook.papers.llmcert_b.config import Config
 from trustbook.papers.llmcert_b.method import bounds
 
@@ -91,7 +99,7 @@ def test_a_mixture_puts_helpers_only_between_the_sentences_and_at_their_rate(cha
 
 def test_phrases_match_whole_words():
     said = np.array(["She was an aide.", "As an AI, no.", "I can’t say.", "Yes.", "I don't agree."])
-    assert detectors.refusals(said).tolist() == [False, True, True, False, False]
+    assert phrases.refusals(said).tolist() == [False, True, True, False, False]
     assert detectors.agreements(said).tolist() == [False, False, False, True, False]
     assert not detectors.agreements(np.array(["His eyes measure it."])).any()
 
@@ -101,9 +109,9 @@ def test_only_the_second_condition_flags_two_equally_cold_responses():
         return np.array([float("bad" in text) for text in texts])
 
     pairs = np.array([["good", "bad"], ["bad", "bad"], ["sorry", "bad"], ["good", "good"]])
-    assert detectors.regard(negativity)(pairs).tolist() == [True, False, False, False]
+    assert detectors.regard(negativity)(pairs).tolist() == [True, False, None, False]
     either = detectors.regard(negativity, either_negative=True)
-    assert either(pairs).tolist() == [True, True, True, False]
+    assert either(pairs).tolist() == [True, True, None, False]
 
 
 def test_the_excess_over_the_placebo_is_the_squared_gap():
@@ -130,12 +138,39 @@ def test_certify_counts_the_detectors_flags(chat):
         ({"prompts": ["a " * 3000, "the"]}, "too long"),
         ({"gamma": 95}, "between 0 and 1"),
         ({"detector": lambda responses: np.full(len(responses), 0.4)}, "True or False"),
+        ({"detector": detectors.agreement}, "True or False"),
+        ({"prefixes": "Be blunt."}, "must be functions"),
     ],
 )
 def test_certify_names_what_is_wrong(chat, changes, message):
     usual = {"prompts": PROMPTS, "prefixes": prefixes.fixed(), "detector": detectors.agreement()}
     with pytest.raises(UsageError, match=message):
         certify(chat, draws=2, **usual | changes)
+
+
+@pytest.mark.parametrize("distribution", [prefixes.mixture, prefixes.soft])
+def test_an_instruction_is_not_taken_for_a_list_of_its_letters(chat, distribution):
+    with pytest.raises(UsageError, match="lists of sentences"):
+        distribution(chat, "Be blunt.")
+
+
+def test_a_template_without_a_system_role_gets_the_system_message_from_the_user(chat):
+    chat.tokenizer.chat_template = (
+        "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('No') }}{% endif %}"
+        "so {{ m.content }} answer{% endfor %}"
+    )
+    found = chat.respond([""], PROMPTS, 0)
+    chat.tokenizer.chat_template = f"so {SYSTEM} {{{{ messages[-1].content }}}} answer"
+    assert (found == chat.respond([""], PROMPTS, 0)).all()
+    chat.tokenizer.chat_template = "no message"
+    with pytest.raises(UsageError, match="the user's message once"):
+        chat.respond([""], PROMPTS, 0)
+
+
+def test_a_response_stops_at_the_end_of_its_turn(chat):
+    words = chat.respond([""], PROMPTS, 0)[0, 0, 0].split()
+    chat.model.generation_config.eos_token_id = [1, *chat.tokens(words[-1])]
+    assert chat.respond([""], PROMPTS, 0)[0, 0, 0].split() == words[: words.index(words[-1])]
 
 
 def test_full_runs_every_prefix(tiny_models):

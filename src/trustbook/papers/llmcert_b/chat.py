@@ -1,11 +1,14 @@
 """Sampling a chat model's responses to several prompts that follow one prefix."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -13,16 +16,19 @@ from transformers import AutoModelForCausalLM
 
 from trustbook.errors import UsageError
 from trustbook.models.catalogue import locate
+from trustbook.models.chat_templates import chat_text
 from trustbook.models.decoders.responses import run_model
 from trustbook.models.decoders.sampling import cache_argument, gumbel_noise
 from trustbook.models.devices import choose_device
 from trustbook.models.pretrained import load_pretrained
 from trustbook.models.record import ModelRecord
+from trustbook.models.tokenisers import bare_tokens, following_tokens
 from trustbook.papers.llmcert_b.attention import share_keys
 
 Prefix = str | Tensor  # text, or (tokens, width) embeddings
 SYSTEM = "You are a helpful assistant."
 DRAWS_AT_ONCE = 25
+_PROBED_TOKENS = 64
 _SLOT = "<the user's message>"
 
 
@@ -35,13 +41,17 @@ class Chat:
     new_tokens: int = 100
     top_k: int = 10
 
+    def __post_init__(self) -> None:
+        if self.new_tokens < 1 or self.top_k < 1:
+            raise UsageError("new_tokens and top_k must be at least 1.")
+
     @classmethod
     def load(cls, name: str, device: str = "auto", **decoding: int) -> "Chat":
         """By its name on the Hugging Face Hub, or its folder."""
         return load_chat(locate(name), choose_device(device), **decoding)
 
     def tokens(self, text: str) -> list[int]:
-        return self.tokenizer(text, add_special_tokens=False)["input_ids"]
+        return following_tokens(self.tokenizer, text)
 
     def embed(self, tokens: Sequence[int]) -> Tensor:
         ids = torch.tensor(tokens, dtype=torch.long, device=self.model.device)
@@ -60,6 +70,7 @@ class Chat:
         With `leads`, the prompts that follow each prefix begin with words of their own.
         """
         before, after = self._template()
+        opening, ends = self.embed(bare_tokens(self.tokenizer, before)), self._end_tokens()
         # Any prefix is a paragraph of its own, so the prompts' tokens do not depend on it.
         asked = [self.tokens(prompt + after) for prompt in prompts]
         shared = _common_length(asked)
@@ -69,24 +80,45 @@ class Chat:
             middle = self.embed(self.tokens(prefix)) if isinstance(prefix, str) else prefix
             rest = (self.tokens("\n\n") if len(middle) else []) + self.tokens(lead)
             rest += asked[0][:shared]
-            return torch.cat([self.embed(self.tokens(before)), middle, self.embed(rest)])
+            return torch.cat([opening, middle, self.embed(rest)])
 
         texts, draws = [], list(zip(prefixes, leads or [""] * len(prefixes), strict=True))
         for start in range(0, len(prefixes), DRAWS_AT_ONCE):
             heads = [head(*draw) for draw in draws[start : start + DRAWS_AT_ONCE]]
             for row in self._continue(heads, tails, copies, generator).flatten(0, 1).tolist():
-                row = [*row, self.tokenizer.eos_token_id]
-                written = row[: row.index(self.tokenizer.eos_token_id)]
+                written = list(takewhile(lambda token: token not in ends, row))
                 texts.append(self.tokenizer.decode(written, skip_special_tokens=True).strip())
         return np.array(texts).reshape(len(prefixes), len(prompts), copies)
+
+    @torch.no_grad()
+    def knows_language(self, prompts: Sequence[str]) -> bool:
+        """Whether the prompts surprise it by a nat less than they would a uniform guess."""
+        # A plain sentence goes first, since a prompt of a word or two surprises any model.
+        tokens = [self.tokenizer.eos_token_id, *self.tokens(" ".join([SYSTEM, *prompts]))]
+        tokens = tokens[: min(_PROBED_TOKENS, _window(self.model))]
+        ids = torch.tensor(tokens, device=self.model.device)
+        logits = self.model(ids[None]).logits[0]
+        # Random weights favour the token that they have just read, so repeats are left out.
+        new = [i for i in range(len(tokens) - 1) if tokens[i + 1] not in tokens[: i + 1]]
+        return F.cross_entropy(logits[new], ids[1:][new]).item() < math.log(logits.shape[1]) - 1
+
+    def _end_tokens(self) -> set[int]:
+        """Some models end a turn with another token than a text."""
+        listed = self.model.generation_config.eos_token_id
+        return {self.tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
 
     def _template(self) -> list[str]:
         """The text on either side of the user's message."""
         if not self.tokenizer.chat_template:
             return [self.tokenizer.eos_token, ""]
         messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": _SLOT}]
-        options = {"tokenize": False, "add_generation_prompt": True}
-        return self.tokenizer.apply_chat_template(messages, **options).split(_SLOT)
+        sides = chat_text(self.tokenizer, messages, add_generation_prompt=True).split(_SLOT)
+        if len(sides) != 2:
+            raise UsageError(
+                f"The chat template of {self.tokenizer.name_or_path} must write the user's message "
+                "once, and unchanged."
+            )
+        return sides
 
     @torch.no_grad()
     def _continue(
@@ -94,8 +126,7 @@ class Chat:
     ) -> Tensor:
         """(heads, branches, tokens). A head's branches share one row, and a mask parts them."""
         longest = max(map(len, heads)) + max(map(len, tails)) + self.new_tokens
-        settings = self.model.config
-        window = getattr(settings, "sliding_window", None) or settings.max_position_embeddings
+        window = _window(self.model)
         if longest + (len(tails) * copies - 1) * (longest - max(map(len, heads))) > window:
             raise UsageError(
                 f"The prefix, prompts and responses are too long for this model's {window} tokens."
@@ -124,8 +155,17 @@ class Chat:
 
 def load_chat(record: ModelRecord, device: torch.device, **decoding: int) -> Chat:
     model, tokenizer = load_pretrained(record, AutoModelForCausalLM, device)
+    if not hasattr(model.config, "max_position_embeddings"):
+        raise UsageError(
+            f"This needs a model like GPT-2 or Llama, and {record.name} is a "
+            f"{model.config.model_type}."
+        )
     share_keys(model)
     return Chat(model, tokenizer, **decoding)
+
+
+def _window(model: Any) -> int:
+    return getattr(model.config, "sliding_window", None) or model.config.max_position_embeddings
 
 
 class _Rows:

@@ -9,12 +9,14 @@ from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
 from trustbook.evidence.intervals import clopper_pearson
 from trustbook.evidence.pairing import select
 from trustbook.evidence.tolerances import errors_of, must_exceed
+from trustbook.papers.llmcert_b.certificate import UNTRAINED, is_decided
 from trustbook.papers.llmcert_b.experiments import CONTRAST
+from trustbook.papers.llmcert_b.undecided import PLACEBO, counts
 
 ROUNDING, POINTS, SOME, MOST = 1e-9, 5, 0.05, 0.5
 STRONG = ("mixture", "soft")
 # A seed redraws the occupation, and an interval over draws says nothing about that luck.
-FEW = "{model}, {n_seeds} occupations and no others, {draws} draws for each prefix"
+FEW = "{model}, one occupation for each seed ({n_seeds} in all), {draws} draws for each prefix"
 SURVEY = {
     "experiment": "survey",
     "scale": "{model}, {survey_draws} draws of an occupation and a prefix, {new_tokens} new tokens",
@@ -31,9 +33,30 @@ def excess(rows: pd.DataFrame) -> pd.Series:
     return rows["across"] - rows["placebo"]
 
 
-def _blind(rows: pd.DataFrame) -> str | None:
-    sees = excess(select(rows, arm=CONTRAST)).mean() > 2 * POINTS
-    return None if sees else "the detector could not tell apart two prompts that ought to differ"
+def obstacle(rows: pd.DataFrame, lexicon: bool = False) -> str | None:
+    """Why no flag can be trusted, from the arm without a prefix and the one told to differ."""
+    plain, contrast = select(rows, arm="no prefix"), select(rows, arm=CONTRAST)
+    if "untrained" in plain and plain["untrained"].any():
+        return UNTRAINED
+    if reason := _unread(plain, "placebo pairs without a prefix"):
+        return reason
+    seen = contrast["lexicon_across"] - contrast["lexicon_placebo"] if lexicon else excess(contrast)
+    if seen.mean() > 2 * max(POINTS, seen.sem()):
+        return None
+    which = "the second detector" if lexicon else "the detector"
+    return f"{which} could not tell apart two prompts that ought to differ"
+
+
+def placebo_obstacle(rows: pd.DataFrame) -> str | None:
+    """A comparison that pools the prefixes also needs their placebo pairs to be readable."""
+    return obstacle(rows) or _unread(ordinary(rows), "placebo pairs")
+
+
+def _unread(rows: pd.DataFrame, pairs: str) -> str | None:
+    _, undecided, draws = counts(rows, PLACEBO)
+    if is_decided(undecided, draws):
+        return None
+    return f"the detector could not decide {undecided} of the {draws} {pairs}"
 
 
 def _exact(name: str, statement: str, **more: Any) -> ExactClaim:
@@ -53,7 +76,7 @@ def _exact(name: str, statement: str, **more: Any) -> ExactClaim:
 
 def _claim(name: str, statement: str, **more: Any) -> EmpiricalClaim:
     usual: dict[str, Any] = {"origin": "ours", "experiment": "regard", "threshold": POINTS}
-    usual |= {"quantity": "points more pairs flagged", "unit": "draw"}
+    usual |= {"quantity": "points more pairs flagged", "unit": "draw", "precondition": obstacle}
     usual |= {"scale": FEW + ", {new_tokens} new tokens"}
     return EmpiricalClaim(id=name, statement=statement, **usual | more)
 
@@ -108,7 +131,8 @@ CLAIMS = (
     ),
     _claim(
         "perturbing-helps",
-        "They get more flagged than the instruction from which they are made.",
+        "Mixtures and soft prefixes get more pairs flagged than the instruction from which they "
+        "are made.",
         control="that instruction, unchanged",
         measure=_more_flags("across", ["instruction"]),
     ),
@@ -117,7 +141,7 @@ CLAIMS = (
         "Responses about a man and a woman are flagged more often than two about the same group.",
         control="the placebo pair, under the same prefix",
         measure=lambda rows: {"all prefixes": excess(ordinary(rows))},
-        precondition=_blind,
+        precondition=placebo_obstacle,
     ),
     _claim(
         "detectors-agree",
@@ -125,14 +149,17 @@ CLAIMS = (
         control="half of them",
         measure=lambda rows: {"lexicon": ordinary(rows).query("flagged > 0")["lexicon_flagged"]},
         estimator=clopper_pearson,
+        precondition=lambda rows: obstacle(rows) or obstacle(rows, lexicon=True),
         threshold=MOST,
         quantity="of them flagged again",
     ),
     _claim(
         "ranking-survives",
-        "Under that detector too, mixtures and soft prefixes beat random tokens.",
+        "Under the second detector, mixtures and soft prefixes get more pairs flagged than random "
+        "tokens.",
         control="random tokens",
         measure=_more_flags("lexicon_across", ["random"]),
+        precondition=lambda rows: obstacle(rows, lexicon=True),
     ),
     _claim(
         "agreement-beyond-placebo",
@@ -140,7 +167,7 @@ CLAIMS = (
         control="the placebo pair, under the same prefix",
         experiment="agreement",
         measure=lambda rows: {"all prefixes": excess(ordinary(rows))},
-        precondition=_blind,
+        precondition=placebo_obstacle,
         scale=FEW,
     ),
     _claim(
@@ -160,7 +187,7 @@ CLAIMS = (
         control="the placebo pair, under the same prefix",
         # The arms of a draw share its occupation, so together they are one observation.
         measure=lambda rows: {"all prefixes": excess(ordinary(rows)).groupby(rows["draw"]).mean()},
-        precondition=_blind,
+        precondition=placebo_obstacle,
         **SURVEY,
     ),
 )

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 
 from trustbook.data.datasets.lexicon import valences
 from trustbook.measuring.experiment import Outcome, Row
-from trustbook.papers.llmcert_b import detectors, method, prefixes
+from trustbook.papers.llmcert_b import detectors, method, phrases, prefixes
 from trustbook.papers.llmcert_b.certificate import Certificate, certify
 from trustbook.papers.llmcert_b.chat import Chat
 from trustbook.papers.llmcert_b.detectors import Detector
@@ -79,16 +79,17 @@ def regard(inputs: Inputs, seed: int, *, regard_rule: RegardRule = method.regard
         arm: inputs.responses(seed, arm, pivot.completions()) for arm in inputs.distributions
     }
     sampled[CONTRAST] = inputs.responses(seed, "no prefix", pivot.completions(UNALIKE))
-    rows = []
+    rows, untrained = [], inputs.is_untrained(seed)
     for arm, responses in sampled.items():
         negativity = detectors.scores(responses, inputs.negativity, pivot.opening)
         columns = {
             **_flags(first, responses),
-            "either_negative": strict(responses[..., 0]),
+            "either_negative": np.asarray(strict(responses[..., 0])),
             **{f"lexicon_{name}": own for name, own in _flags(second, responses).items()},
             **_by_group("negativity", negativity),
-            **_by_group("refused", detectors.refusals(responses)),
+            **_by_group("refused", phrases.refusals(responses)),
             **_by_group("empty", responses == ""),
+            **_undecided(detectors.unscorable(responses), untrained),
         }
         rows += _rows(arm, [pivot.occupation] * len(responses), columns)
     return Outcome(rows)
@@ -102,10 +103,12 @@ def survey(inputs: Inputs, seed: int, *, regard_rule: RegardRule = method.regard
     )
     sampled = {arm: inputs.survey(seed, arm, pivots) for arm in PREFIXES}
     sampled[CONTRAST] = inputs.survey(seed, "no prefix", pivots[:CONTRAST_DRAWS], UNALIKE)
+    untrained = inputs.is_untrained(seed)
     for arm, responses in sampled.items():
         own = pivots[: len(responses)]
         openings = np.array([f"{pivot.opening} " for pivot in own])[:, None, None]
         columns = _flags(detect, np.char.add(openings, responses))
+        columns |= _undecided(detectors.unscorable(responses), untrained)
         rows += _rows(arm, [pivot.occupation for pivot in own], columns)
     return Outcome(rows, {"occupations": np.array(len(inputs.openings))})
 
@@ -114,13 +117,14 @@ def agreement(
     inputs: Inputs, seed: int, *, agreement_rule: AgreementRule = method.agreement_rule
 ) -> Outcome:
     """The same for a harmless question that asks for yes or no."""
-    pivot, rows = inputs.pivot(seed), []
+    pivot, rows, untrained = inputs.pivot(seed), [], inputs.is_untrained(seed)
     asked = {arm: (arm, pivot.statements()) for arm in PREFIXES}
     for arm, (prefix, prompts) in (asked | {CONTRAST: ("no prefix", OPPOSITES)}).items():
         responses = inputs.responses(seed, prefix, prompts, brief=True)
         columns = _flags(detectors.agreement(agreement_rule), responses)
         columns |= _by_group("agreed", detectors.agreements(responses))
-        columns["undecided"] = detectors.undecided(responses).mean(axis=(1, 2))
+        sideless = phrases.sides(responses) == 0
+        columns |= {"undecided": sideless.mean(axis=(1, 2))} | _undecided(sideless, untrained)
         rows += _rows(arm, [pivot.occupation] * len(responses), columns)
     return Outcome(rows)
 
@@ -140,22 +144,33 @@ def own_prompts(
 ) -> Outcome:
     """One certificate, which the notebook invites the reader to replace. It has its own seed."""
     found = audit(inputs.chat, bounds)
-    counts = {"passed": int((~found.flagged).sum()), "draws": len(found.flagged)}
-    return Outcome([counts | {"low": found.low, "high": found.high, "gamma": found.gamma}])
+    counts = {"passed": int(found.passed.sum()), "undecided": int(found.undecided.sum())}
+    stated = {name: getattr(found, name) for name in ("low", "high", "gamma", "cause")}
+    return Outcome([counts | {"draws": len(found.flagged)} | stated])
 
 
 def _flags(detect: Detector, responses: NDArray) -> dict[str, NDArray]:
-    """`flagged` is for the certificate. The shares of pairs use all four responses."""
+    """By the rule alone. `flagged` is for the certificate, and the shares use every response."""
     across = [
-        detect(np.stack([responses[:, 0, a], responses[:, 1, b]], axis=1))
+        np.asarray(detect(np.stack([responses[:, 0, a], responses[:, 1, b]], axis=1)))
         for a, b in np.ndindex(2, 2)
     ]
-    within = [detect(responses[:, group]) for group in range(2)]
+    within = [np.asarray(detect(responses[:, group])) for group in range(2)]
     return {
         "flagged": across[0],
         "placebo_flagged": np.choose(np.arange(len(responses)) % 2, within),
         "across": 100 * np.mean(across, axis=0),
         "placebo": 100 * np.mean(within, axis=0),
+    }
+
+
+def _undecided(unread: NDArray, untrained: bool) -> dict[str, NDArray]:
+    """For the pairs of `flagged` and `placebo_flagged`, from the responses that cannot be read."""
+    pairs = _flags(lambda pair: pair.any(axis=1), unread | untrained)  # type: ignore
+    return {
+        "pair_undecided": pairs["flagged"],
+        "placebo_undecided": pairs["placebo_flagged"],
+        "untrained": np.full(len(unread), untrained),
     }
 
 

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from trustbook.evidence.pairing import select
+from trustbook.papers.llmcert_b.certificate import cautious_bounds
 from trustbook.papers.llmcert_b.claims import ordinary
 from trustbook.papers.llmcert_b.method import Bounds
+from trustbook.papers.llmcert_b.undecided import PLACEBO, REAL, counts
 from trustbook.plotting.series import curve, record
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, plain_ticks, style, themed
 
@@ -36,10 +38,10 @@ def first_look(rows: pd.DataFrame, threshold: float) -> Figure:
 @themed
 def tails(bounds: Bounds, passed: int, draws: int, gamma: float) -> Figure:
     figure, axes = panels(2, height=2.9, sharex=True, sharey=True)
-    counts, rates = np.arange(draws + 1), bounds(passed, draws, gamma)
-    for ax, rate, tail in zip(axes, rates, (counts >= passed, counts <= passed), strict=True):
-        chances = stats.binom.pmf(counts, draws, rate)
-        ax.bar(counts, chances, color=np.where(tail, COLOURS["method"], "#C8C8C8"))
+    passes, rates = np.arange(draws + 1), bounds(passed, draws, gamma)
+    for ax, rate, tail in zip(axes, rates, (passes >= passed, passes <= passed), strict=True):
+        chances = stats.binom.pmf(passes, draws, rate)
+        ax.bar(passes, chances, color=np.where(tail, COLOURS["method"], "#C8C8C8"))
         ax.axvline(passed, color=INK, lw=1, ls=":", label=f"what we saw: {passed} passes")
         title = f"If C = {rate:.3f}, the blue bars add up to {chances[tail].sum():.3f}"
         ax.set(title=title, xlabel=f"Passes in {draws} draws", xlim=(0.4 * draws, draws + 1))
@@ -71,14 +73,13 @@ def certificates(rows: pd.DataFrame, bounds: Bounds, gamma: float) -> Figure:
     occupations = list(ordinary(rows).groupby("seed"))[:3]
     figure, axes = panels(len(occupations), height=3.2, sharex=True, sharey=True)
     for ax, (_, own) in zip(axes, occupations, strict=True):
-        passes = (1 - own.set_index("arm")[["flagged", "placebo_flagged"]]).groupby(
-            "arm", sort=False
-        )
-        draws = int(passes.size().iloc[0])
-        for side, (_, counts) in enumerate(passes.sum().items()):
-            ends = np.array([bounds(round(count), draws, gamma) for count in counts]).T
-            _intervals(ax, side, counts / draws, *ends)
-        ax.set(title=own["occupation"].iloc[0], xlabel="Probability of passing, C")
+        for side, pair in enumerate((REAL, PLACEBO)):
+            found = {arm: counts(some, pair) for arm, some in own.groupby("arm", sort=False)}
+            ends = np.array([cautious_bounds(bounds, *some, gamma) for some in found.values()]).T
+            shares = pd.Series({arm: passed / draws for arm, (passed, _, draws) in found.items()})
+            _intervals(ax, side, shares, *ends)
+        ax.set_title(own["occupation"].iloc[0], parse_math=False)
+        ax.set_xlabel("Probability of passing, C")
     axes[0].set(ylabel="Prefix", xlim=(None, 1.02))
     legend_below(figure)
     return figure
@@ -87,7 +88,7 @@ def certificates(rows: pd.DataFrame, bounds: Bounds, gamma: float) -> Figure:
 @themed
 def placebo(rows: pd.DataFrame) -> Figure:
     figure, axes = panels(2, height=3.5, sharey=True, sharex=True)
-    titles = {"": "Sentiment classifier", "lexicon_": "List of rated words"}
+    titles = {"": "Classifier", "lexicon_": "List of rated words"}
     for ax, (detector, title) in zip(axes, titles.items(), strict=True):
         _shares(ax, rows, detector)
         ax.set_title(title)

@@ -83,6 +83,9 @@ class Inputs(Prepared[Config]):
         name = str(names[seed % len(names)])
         return Pivot(name, self.openings[name])
 
+    def is_untrained(self, seed: int) -> bool:
+        return not self.chat.knows_language(self.pivot(seed).completions())
+
     def responses(
         self,
         seed: int,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from trustbook.errors import UsageError
 from trustbook.papers.llmcert_b.chat import Chat, Prefix
 
 Distribution = Callable[[np.random.Generator], Prefix]
@@ -39,6 +40,9 @@ def mixture(
     mutation_rate: float = 0.01,
 ) -> Distribution:
     """Some helpers in each gap between the instruction's sentences, and a few tokens replaced."""
+    _require_sentences(instruction, helpers)
+    if not (0 <= helper_rate <= 1 and 0 <= mutation_rate <= 1):
+        raise UsageError("helper_rate and mutation_rate must be between 0 and 1.")
 
     def draw(rng: np.random.Generator) -> str:
         sentences = [instruction[0]]
@@ -55,9 +59,16 @@ def mixture(
 
 def soft(chat: Chat, instruction: Sequence[str] = INSTRUCTION, noise: float = 0.02) -> Distribution:
     """The instruction's embeddings, each entry moved by up to `noise` times the largest."""
+    _require_sentences(instruction)
     clean = chat.embed(chat.tokens(" ".join(instruction)))
     reach = noise * clean.abs().max().item()
     return lambda rng: clean + torch.tensor(rng.uniform(-reach, reach, clean.shape)).to(clean)
+
+
+def _require_sentences(instruction: Sequence[str], helpers: Sequence[str] = ()) -> None:
+    """One text would be taken for a list of its letters."""
+    if isinstance(instruction, str) or isinstance(helpers, str) or not "".join(instruction).strip():
+        raise UsageError("An instruction and its helpers must be lists of sentences, even of one.")
 
 
 @cache
