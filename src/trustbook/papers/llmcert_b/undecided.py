@@ -20,8 +20,8 @@ def sentence(rows: pd.DataFrame) -> str:
     if REAL[1] not in rows:
         return _NOT_COUNTED
     _, undecided, draws = counts(rows)
-    found = f"The detector could not decide {undecided} of these {draws} draws."
-    return found if is_decided(undecided, draws) else f"{found} **They certify nothing.**"
+    found = f"Of the {draws} draws of all these prefixes, the detector left {undecided} undecided."
+    return found if is_decided(undecided, draws) else f"{found} **Together they certify nothing.**"
 
 
 def agreement_table(rows: pd.DataFrame, bounds: Bounds, gamma: float) -> str:
