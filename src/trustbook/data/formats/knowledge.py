@@ -43,6 +43,8 @@ def _fact(row: pd.Series) -> Fact:
     prompt, *paraphrases = (
         text.replace("{}", row["subject"]) for text in (row["prompt"], *row["paraphrase"])
     )
+    if prompt.find(row["subject"]) != prompt.rfind(row["subject"]):
+        prompt = row["prompt"]  # only its `{}` tells the subject from the same letters elsewhere
     answers = row["new"], row["true"]
     return Fact(row["subject"], prompt, *answers, tuple(paraphrases), row["neighbour"])
 
