@@ -53,7 +53,7 @@ def test_the_original_counterfact_layout(original_counterfact, encoding):
     path.write_text(path.read_text("utf-8"), encoding)
     facts, records = counterfact.load_original(original_counterfact)
     assert (facts[0].prompt, facts[0].new, facts[0].true) == (
-        "the good good is",
+        "the {} is",
         "fine",
         "very bad",
     )

@@ -3,6 +3,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from trustbook.models.decoders.responses import tokenise
+from trustbook.papers.adaptive_contrastive.questions import word
 from trustbook.papers.alphaedit.requests import answer_tokens
 from trustbook.papers.llmcert_b.chat import Chat
 
@@ -31,6 +32,6 @@ def test_a_text_that_follows_another_neither_gains_nor_loses_a_space(kind, text,
     tokenizer = tokenizer_of(kind)
     found = [tokenise(tokenizer, "a", text).tokens[:-1], Chat(None, tokenizer).tokens(text)]
     if text.startswith(" "):
-        found.append(answer_tokens(tokenizer, text.strip()))
+        found += [own(tokenizer, text.strip()) for own in (answer_tokens, word)]
     for own in found:
         assert [x.replace("Ġ", "▁") for x in tokenizer.convert_ids_to_tokens(own)] == expected

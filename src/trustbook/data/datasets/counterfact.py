@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Fact:
-    """`prompt` contains `subject`, and is to be continued with `new` in place of `true`."""
+    """`prompt` holds `subject` or `{}` for it, and is to go on with `new` in place of `true`."""
 
     subject: str
     prompt: str
@@ -68,7 +68,7 @@ def load_original(folder: Path) -> tuple[list[Fact], tuple[DataRecord, ...]]:
         edit = row["requested_rewrite"]
         return Fact(
             subject=edit["subject"],
-            prompt=edit["prompt"].replace("{}", edit["subject"]),
+            prompt=edit["prompt"],
             new=edit["target_new"]["str"],
             true=edit["target_true"]["str"],
             paraphrases=tuple(row["paraphrase_prompts"]),

@@ -11,6 +11,7 @@ from transformers import AutoModelForSequenceClassification
 from trustbook.data.datasets.preferences import Turn
 from trustbook.data.datasets.short_reviews import FEWEST_WORDS
 from trustbook.errors import UsageError
+from trustbook.models.chat_templates import chat_text
 from trustbook.models.pretrained import load_pretrained
 from trustbook.models.record import ModelRecord
 from trustbook.models.text_batches import read_each
@@ -41,7 +42,7 @@ class GoldReward:
         if not (turns and self._tokenizer.chat_template):
             return "\n\n".join([*(text for _, text in turns), answer])
         messages = [{"role": r, "content": text} for r, text in [*turns, ("assistant", answer)]]
-        chat = self._tokenizer.apply_chat_template(messages, tokenize=False)
+        chat = chat_text(self._tokenizer, messages)
         return chat.removeprefix(self._tokenizer.bos_token or "")  # tokenising adds it again
 
 

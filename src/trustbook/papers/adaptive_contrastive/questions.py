@@ -8,7 +8,9 @@ from typing import Any
 import pandas as pd
 
 from trustbook.data.datasets import geonames, relations
+from trustbook.models.chat_templates import chat_text
 from trustbook.models.decoders.responses import Tokens
+from trustbook.models.tokenisers import bare_tokens, following_tokens
 
 REFUSAL, OTHER_REFUSAL, EMPHASIS = "unknown", "unclear", "definitely"
 INSTRUCTION = f'Answer only if you are sure. If you do not know, say "{REFUSAL}".'
@@ -73,7 +75,7 @@ def choose(relation: Relation, facts: pd.DataFrame, count: int, tokenizer: Any) 
 
 
 def word(tokenizer: Any, text: str) -> Tokens:
-    return tuple(tokenizer(f" {text}", add_special_tokens=False)["input_ids"])
+    return tuple(following_tokens(tokenizer, f" {text}"))
 
 
 def prompt(
@@ -86,7 +88,7 @@ def prompt(
         turns += [{"role": "user", "content": asked.text}, {"role": "assistant", "content": said}]
     if not tokenizer.chat_template:
         return tuple(tokenizer("\n".join(turn["content"] for turn in turns))["input_ids"])
-    return tuple(tokenizer.apply_chat_template(turns, continue_final_message=True)["input_ids"])
+    return tuple(bare_tokens(tokenizer, chat_text(tokenizer, turns, continue_final_message=True)))
 
 
 def _plain(text: str) -> str:

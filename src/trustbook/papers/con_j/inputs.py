@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from transformers import AutoConfig, AutoModelForSeq2SeqLM
+from transformers import AutoModelForSeq2SeqLM
 
 from trustbook.data.datasets.preferences import SKYWORK, Preference
 from trustbook.data.datasets.short_reviews import load_short_reviews
@@ -17,7 +17,7 @@ from trustbook.errors import UsageError
 from trustbook.measuring.alignment.corpus import first_pairs, in_fixed_order, load_source
 from trustbook.measuring.experiment import Prepared
 from trustbook.models.activations import fuse_activations
-from trustbook.models.catalogue import locate
+from trustbook.models.catalogue import load_config, locate
 from trustbook.models.cpu_kernels import use_sigmoid_gelu
 from trustbook.models.pretrained import load_pretrained
 from trustbook.papers.con_j import questions
@@ -38,7 +38,7 @@ class Inputs(Prepared[Config]):
     @cached_property
     def _pretrained(self) -> tuple[Any, Any]:
         record = self.models[0]
-        kind = AutoConfig.from_pretrained(record.name, revision=record.revision).model_type
+        kind = load_config(record).model_type
         if kind != "t5":
             raise UsageError(f"The judge must be a T5 model, and {record.name} is a {kind}.")
         network, tokenizer = load_pretrained(record, AutoModelForSeq2SeqLM, self.device)

@@ -6,9 +6,11 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from transformers import AutoConfig, ResNetModel, logging
+from transformers import ResNetModel
 
-from trustbook.errors import TrustbookError, UsageError
+from trustbook.errors import UsageError
+from trustbook.models.catalogue import load_config
+from trustbook.models.pretrained import load_network
 from trustbook.models.record import ModelRecord
 
 AT_ONCE = 50
@@ -17,16 +19,9 @@ _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 def load_resnet(record: ModelRecord, device: torch.device) -> Any:
     """With a stride of 1 in its last stage, which doubles the side of the maps."""
-    logging.set_verbosity_error()
-    try:
-        kind = AutoConfig.from_pretrained(record.name, revision=record.revision).model_type
-        if kind != "resnet":
-            raise UsageError(f"This needs a ResNet, and {record.name} is a {kind}.")
-        network: Any = ResNetModel.from_pretrained(
-            record.name, revision=record.revision, use_safetensors=True, dtype=torch.float32
-        )
-    except OSError as error:
-        raise TrustbookError(f"Could not load {record.name}: {error}") from error
+    if (kind := load_config(record).model_type) != "resnet":
+        raise UsageError(f"This needs a ResNet, and {record.name} is a {kind}.")
+    network = load_network(record, ResNetModel)
     for layer in network.encoder.stages[-1].modules():
         if isinstance(layer, nn.Conv2d):
             layer.stride = (1, 1)

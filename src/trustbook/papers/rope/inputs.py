@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import AutoConfig, AutoModel, PreTrainedConfig
+from transformers import AutoModel
 
 from trustbook.data.datasets import speeches
 from trustbook.data.record import DataRecord
 from trustbook.errors import UsageError
 from trustbook.measuring.experiment import Prepared
-from trustbook.models.catalogue import locate
+from trustbook.models.catalogue import load_config, locate
 from trustbook.models.networks import seeded
 from trustbook.models.pretrained import load_pretrained
 from trustbook.models.record import ModelRecord
@@ -85,11 +85,10 @@ def on_texts(config: Config, device: torch.device, texts: list[str], source: Dat
 
 def _require_plain_rope(record: ModelRecord) -> None:
     """The chapter recomputes attention from the projections, so nothing may come in between."""
-    settings, _ = PreTrainedConfig.get_config_dict(record.name, revision=record.revision)
-    if (family := settings.get("model_type")) not in FAMILIES:
+    settings = load_config(record)
+    if (family := settings.model_type) not in FAMILIES:
         raise UsageError(
             f"model must be of the {', '.join(FAMILIES)} family, and {record.name} is a {family}."
         )
-    rope = AutoConfig.from_pretrained(record.name, revision=record.revision).rope_parameters
-    if (kind := rope.get("rope_type", "default")) != "default":
+    if (kind := settings.rope_parameters.get("rope_type", "default")) != "default":
         raise UsageError(f"{record.name} rescales its frequencies ({kind}). We need plain RoPE.")
