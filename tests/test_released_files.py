@@ -36,7 +36,9 @@ def test_a_notebook_is_drawn_from_it_and_it_can_be_compared(open_notebook, trust
     notebook = open_notebook(CHAPTER.name, results=str(RESULT))
     assert "no exhibits of first" in notebook.run_to_the_end()
     drawn, written = notebook.names["run"].result(), Result.load(RESULT)
-    assert [c.estimate for c in drawn.claims] == pytest.approx([c.estimate for c in written.claims])
+    tested = {c.id: c.estimate for c in drawn.claims if c.verdict != "untested"}
+    assert len(tested) > 10
+    assert tested == pytest.approx({c.id: c.estimate for c in written.claims if c.id in tested})
     assert "got the same verdict" in trustbook("compare", RESULT).stdout
 
 

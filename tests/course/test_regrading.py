@@ -117,7 +117,9 @@ def test_a_class_is_graded_where_colabs_python_cannot_be_set_up(course, trustboo
     (tmp_path / "rattler.py").write_text("raise OSError('No network.')", encoding="utf-8")
     options = ["--term", course.assignment.term, "--roster", course.roster, "--out", course.out]
     cache = str(tmp_path / "cache")
+    course.roster.write_text(course.roster.read_text("utf-8"), "utf-16")
     done = trustbook(
         "course", "grade", 3, course.inbox, *options, cwd=tmp_path, TRUSTBOOK_CACHE=cache
     )
     assert "could not be set up: No network." in done.stdout and "1 to mark" in done.stdout
+    assert "in the encoding UTF-16" in done.stdout and "Öst" in done.stdout

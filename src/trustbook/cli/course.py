@@ -4,7 +4,7 @@ import importlib.util
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -97,6 +97,7 @@ def grade(
         raise UsageError(f"The grades go to {roster}, so give the roster another name.")
     if not submissions.exists():
         raise UsageError(f"There is no {submissions}.")
+    _show_encodings(roster, out / "marks.csv", out / "overrides.csv")
     limits = Limits(seconds, megabytes, interpreter=_interpreter(python))
     with _writing(out):
         found = grade_class(
@@ -223,6 +224,16 @@ def _summary(grades: Sequence["Grade"], export: str) -> Iterator[str]:
             yield f"Withdrawn: {who} was exported with {before:g}, and is now “{grade.state}”."
         if grade.state == READY and must_be_sent_by_hand(grade):
             yield f"Send {who} their page from feedback.zip yourself: Canvas could not show it."
+
+
+def _show_encodings(*sheets: Path) -> None:
+    """A short file's encoding can be misjudged, and names and comments go back to students."""
+    from trustbook.data.formats.tables import read_table
+
+    for sheet in filter(Path.is_file, sheets):
+        with suppress(UsageError):  # which whatever needs the sheet raises, knowing its columns
+            if doubts := read_table(sheet, []).attrs["doubts"]:
+                console.print(f"{sheet}: {' '.join(doubts)}", soft_wrap=True)
 
 
 def _say_kept(file: Path, backup: Path | None) -> None:

@@ -106,11 +106,10 @@ def leaves_room(who: str, percent: Values, lead: float) -> Condition:
 
 def best_of(metric: str, *arms: str, **where: Any) -> Callable[[pd.DataFrame], pd.Series]:
     """The values of whichever arm has the highest mean. One that diverged comes last."""
-    return lambda rows: highest(*(per_seed(rows, metric, arm=arm, **where) for arm in arms))
-
-
-def highest(*candidates: pd.Series) -> pd.Series:
-    return max(candidates, key=lambda own: -np.inf if _not_finite(own) else own.mean())
+    return lambda rows: max(
+        (per_seed(rows, metric, arm=arm, **where) for arm in arms),
+        key=lambda own: -np.inf if _not_finite(own) else own.mean(),
+    )
 
 
 def _clearly_above(least: float, values: np.ndarray) -> bool:

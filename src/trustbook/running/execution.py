@@ -1,5 +1,6 @@
 """Running a chapter's notebook through papermill, without ever spoiling an earlier result."""
 
+import asyncio
 import os
 import re
 import sys
@@ -51,6 +52,11 @@ class _ThisPython(AsyncKernelManager):
             socket = Path(tempfile.gettempdir()) / f"trustbook-{uuid.uuid4().hex[:8]}"
             options |= {"transport": "ipc", "ip": str(socket)}
         super().__init__(**options)
+
+    async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:  # type: ignore[override]
+        """This begins with an interrupt, which a kernel still ending its last cell complains of."""
+        await asyncio.sleep(0.2)
+        await super().shutdown_kernel(now, restart)
 
 
 def run_chapter(

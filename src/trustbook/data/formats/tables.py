@@ -49,8 +49,8 @@ def read_table(
     """Every row, or an error. It is indexed by the row's number, and empty rows are dropped.
 
     Every cell is text, except for a list in JSON or Parquet. The named columns are found whatever
-    their case and spacing, or under an alias, and others keep their headings. `attrs` holds the
-    `notes` on how the file was read, and a CSV file's `delimiter`.
+    their case and spacing, or under an alias, and others keep their headings. `attrs` holds any
+    `doubts` about the encoding, and a CSV file's `delimiter`.
     """
     table = load_table(path, required, optional, aliases)
     if table.faults:
@@ -70,7 +70,7 @@ def load_table(
     wanted = Wanted(required, optional, aliases)
     rows, text = _rows(path, wanted)
     notes = [f"Read as {rows.kind}" + (f", in the encoding {text.encoding}." if text else ".")]
-    notes += text.sample(quotable=quotable) if text else []
+    notes += (sample := text.sample(quotable=quotable) if text else [])
     notes += [f"Skipped: {'; '.join(rows.skipped)}."] if rows.skipped else []
     headings = [own.encode(errors="replace").decode() for own in rows.headings]
     candidates = wanted.candidates(path, headings)
@@ -87,7 +87,8 @@ def load_table(
     index, blank = sorted([*rows.cells, *rows.faults]), [""] * len(headings)
     lines = [rows.cells.get(row, blank) + [""] * len(absent) for row in index]
     cells = pd.DataFrame(lines, index, columns, dtype=object)
-    cells.attrs = {"notes": notes} | ({"delimiter": rows.delimiter} if rows.delimiter else {})
+    cells.attrs = {"delimiter": rows.delimiter} if rows.delimiter else {}
+    cells.attrs["doubts"] = [notes[0], *sample] if sample else []
     return Table(cells, headings, candidates, rows.faults, notes)
 
 

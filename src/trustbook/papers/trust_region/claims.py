@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
-from trustbook.evidence.conditions import Condition, best_of, exceeds, finite, highest
+from trustbook.evidence.conditions import Condition, best_of, exceeds, finite, leaves_room
 from trustbook.evidence.pairing import advantages, per_seed, select
 from trustbook.evidence.preferences import GOLD_AGREES, stays_sane
 from trustbook.evidence.tolerances import errors_of
@@ -69,14 +69,21 @@ def _leaks(loss: str) -> Callable[[pd.DataFrame], str | None]:
     return reason
 
 
-def _fixed_gains(loss: str, metric: str, what: str) -> Condition:
-    """With its best β, and by the last step that all three losses were trained to."""
+def _best_fixed_end(rows: pd.DataFrame, loss: str, metric: str) -> pd.Series:
+    return best_of(metric, *fixed_arms(rows, loss), loss=loss)(last(rows))
 
+
+def _fixed_gains(loss: str, metric: str, what: str) -> Condition:
     def gain(rows: pd.DataFrame) -> pd.Series:
-        ends = (per_seed(last(rows), metric, loss=loss, arm=a) for a in fixed_arms(rows, loss))
-        return highest(*ends) - per_seed(rows, metric, loss=loss, arm="fixed", step=0)
+        return _best_fixed_end(rows, loss, metric) - per_seed(
+            rows, metric, loss=loss, arm="fixed", step=0
+        )
 
     return exceeds(POINTS, gain, f"plain {loss} did not clearly gain {POINTS} points of {what}")
+
+
+def _fixed_leaves_room(loss: str, metric: str) -> Condition:
+    return leaves_room(f"plain {loss}", lambda rows: _best_fixed_end(rows, loss, metric), POINTS)
 
 
 def _toy_trains(loss: str) -> Condition:
@@ -84,14 +91,8 @@ def _toy_trains(loss: str) -> Condition:
 
 
 def _text_trains(loss: str) -> tuple[Condition, ...]:
-    def steadiest(rows: pd.DataFrame) -> pd.Series:
-        return best_of("chosen", *fixed_arms(rows, loss), loss=loss)(last(rows))
-
-    return (
-        GOLD_AGREES,
-        stays_sane(f"plain {loss}", steadiest),
-        _fixed_gains(loss, "reward", "reward"),
-    )
+    sane = stays_sane(f"plain {loss}", lambda rows: _best_fixed_end(rows, loss, "chosen"))
+    return GOLD_AGREES, sane, _fixed_gains(loss, "reward", "reward")
 
 
 def _stale_passes(rows: pd.DataFrame) -> str | None:
@@ -132,7 +133,7 @@ def _after_equal_steps(loss: str) -> EmpiricalClaim:
         control="a fixed reference with its own tuned β, against hard updates",
         experiment="language_model",
         measure=measure,
-        precondition=_text_trains(loss),
+        precondition=(*_text_trains(loss), _fixed_leaves_room(loss, "reward")),
         breakdown=finite("reward", "hard", loss=loss),
         threshold=POINTS,
         quantity="points of reward",
@@ -190,7 +191,7 @@ CLAIMS = (
         control="the best fixed β, trained for as long",
         experiment="toy_world",
         measure=_toy_gains("DPO", lambda rows: best_fixed(rows, "chosen", "DPO")),
-        precondition=_toy_trains("DPO"),
+        precondition=(_toy_trains("DPO"), _fixed_leaves_room("DPO", "chosen")),
         breakdown=finite("chosen", *MOVING, loss="DPO"),
         threshold=POINTS,
         quantity="points of probability",
