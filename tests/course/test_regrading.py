@@ -122,4 +122,4 @@ def test_a_class_is_graded_where_colabs_python_cannot_be_set_up(course, trustboo
         "course", "grade", 3, course.inbox, *options, cwd=tmp_path, TRUSTBOOK_CACHE=cache
     )
     assert "could not be set up: No network." in done.stdout and "1 to mark" in done.stdout
-    assert "in the encoding UTF-16" in done.stdout and "Öst" in done.stdout
+    assert "roster.csv: Read as CSV" in done.stdout and "ÅÖ" in done.stdout

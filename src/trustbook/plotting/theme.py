@@ -7,6 +7,7 @@ from typing import Any, Literal, ParamSpec
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import getp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -51,9 +52,19 @@ def themed(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     @functools.wraps(draw)
     def in_theme(*args: P.args, **kwargs: P.kwargs) -> Figure:
         with mpl.rc_context(_SETTINGS):
-            return draw(*args, **kwargs)
+            figure = draw(*args, **kwargs)
+            for ax in figure.axes:
+                _linear_if_empty(ax)
+            return figure
 
     return in_theme
+
+
+def _linear_if_empty(ax: Axes) -> None:
+    """A logarithmic axis cannot be drawn if a run that diverged left it nothing above zero."""
+    for scale, highest in (("xscale", ax.dataLim.x1), ("yscale", ax.dataLim.y1)):
+        if getp(ax, scale) == "log" and not highest > 0:
+            ax.set(**{scale: "linear"})
 
 
 def page_wide(height: float) -> Figure:

@@ -243,11 +243,17 @@ def test_extra_tests_are_unseen_and_stop_where_the_data_does(prepared):
 
 
 @pytest.mark.parametrize(
-    ("clean", "marked", "verdict"),
-    [(96, 40, "holds"), (96, 85, "fails"), (96, 95, "untested"), (78, 40, "untested")],
+    ("ours", "rival", "verdict"),
+    [
+        ((90, 70), (96, 40), "holds"),
+        ((90, 70), (96, 85), "fails"),
+        ((90, 70), (96, 95), "untested"),
+        ((90, 70), (55, 20), "untested"),
+        ((51, 49), (96, 40), "fails"),
+    ],
 )
-def test_robustness_is_judged_against_a_comparable_rival_that_was_harmed(clean, marked, verdict):
-    scores = {"Con-J": (90, 70), "reward model": (clean, marked)}
+def test_robustness_needs_a_rival_that_was_harmed_and_a_judge_that_learnt(ours, rival, verdict):
+    scores = {"Con-J": ours, "reward model": rival}
     rows = pd.DataFrame(
         {"seed": seed, "arm": arm, "bias": bias, "accuracy": own[0], "adversarial": score}
         for seed in range(5)

@@ -67,7 +67,6 @@ def paths(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
     for arm, look in looks.items():
         mean_curve(shares, select(rows, arm=arm), "weights", "carried", arm, look, trained=True)
     shares.set(
-        xlim=(0.07, 140),
         xscale="log",
         xlabel="Weights that differ most (%)",
         ylabel="Their share of the difference (%)",
