@@ -251,3 +251,13 @@ def test_generated_motions_keep_their_bones_and_say_what_they_are():
     bones = np.linalg.norm(clips.positions - clips.positions[:, :, clips.parents], axis=3)[..., 1:]
     assert np.ptp(bones, axis=(0, 1)).max() < 1e-9 < clips.positions.std(axis=1).mean()
     assert all(name.startswith("generated") for name in clips.names)
+
+
+def test_one_clip_can_be_checked_by_itself(tmp_path):
+    joints = (
+        "ROOT a { OFFSET 0 0 0 CHANNELS 1 Zrotation " + 2 * "JOINT b { OFFSET 0 9 0 CHANNELS 0 "
+    )
+    file = tmp_path / "wave.bvh"
+    file.write_text("HIERARCHY " + joints + "} } }\nMOTION\nFrames: 2\nFrame Time: 0.1\n0\n30")
+    reading = read_clips(file)
+    assert reading.content.names == ["wave"] and len(reading.content.positions) == 1

@@ -12,7 +12,7 @@ from trustbook.data.datasets.motion_capture import FRAMES, Clips
 from trustbook.data.formats.bvh import read_bvh
 from trustbook.data.formats.folders import classes_of, files_in, labelled, merged_folders
 from trustbook.data.formats.ntu import read_ntu
-from trustbook.data.formats.reading import Reading, excerpt, left_out, record_of, tally
+from trustbook.data.formats.reading import Reading, counted, excerpt, left_out, record_of, tally
 from trustbook.errors import UsageError
 
 HEIGHT = 1.6  # metres, between a body's furthest joints
@@ -24,7 +24,8 @@ _MOST_UNEQUAL = 2.4  # bodies differ by less than this, and an inch and a centim
 
 def read_clips(path: Path) -> Reading[Clips]:
     expected = "a folder with a subfolder of clips for each action"
-    files, others = files_in(path, _READERS, expected)
+    alone = path.is_file() and path.suffix.lower() in _READERS  # too little to run, but checkable
+    files, others = ([path], []) if alone else files_in(path, _READERS, expected)
     if other := next((f for f in files if f.suffix.lower() != files[0].suffix.lower()), None):
         raise UsageError(f"{other} has another skeleton than {files[0]}.")
     clips, parents, omissions = _resampled(path, files)
@@ -33,7 +34,7 @@ def read_clips(path: Path) -> Reading[Clips]:
     if files[0].suffix.lower() == ".bvh":
         positions, parents, unit = _in_metres(list(clips), positions, parents)
     summary = [
-        f"{len(clips):,} clips of {len(parents)} joints. Actions: {tally(counts)}.",
+        f"{counted(len(clips), 'clip')} of {len(parents)} joints. Actions: {tally(counts)}.",
         *grouping,
         f"Each is resampled to {FRAMES} frames, and y is taken as up.",
         *unit,
@@ -77,6 +78,8 @@ def _actions(path: Path, files: Sequence[Path]) -> tuple[NDArray, dict[str, int]
     named = [match[1] for file in files if (match := _NTU_NAME.match(file.name))]
     if len(named) == len(files) and len({file.parent for file in files}) == 1:
         return *labelled(named), ["Actions are read from the names of the files."]
+    if path.is_file():
+        return *labelled([path.stem]), []
     labels, counts = classes_of(path, files)
     return labels, counts, merged_folders(files, len(counts))
 
