@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trustbook.evidence.pairing import per_seed, select
+from trustbook.evidence.pairing import per_seed
 
 Values = Callable[[pd.DataFrame], ArrayLike]  # from an experiment's rows, one for each seed
 LEARNT_SHARE = 0.2  # of the way from guessing to being always right
@@ -48,7 +48,7 @@ def finite(metric: str, *arms: str, **where: Any) -> Condition:
 
     def unmet(rows: pd.DataFrame, _: Mapping[str, Any]) -> str | None:
         for arm in arms:
-            if broken := _not_finite(per_seed(select(rows, **where), metric, arm=arm)):
+            if broken := _not_finite(per_seed(rows, metric, **where, arm=arm)):
                 return f"“{arm}” diverged: {broken}"
         return None
 

@@ -175,16 +175,13 @@ class Run:
 
     def save(self, path: str | Path = "result.json") -> None:
         """A different file of that name is kept, in `earlier/` beside it."""
-        require_mounted(path)
-        file = Path(path).expanduser()
-        with keeping_earlier(file.parent) as earlier:
-            earlier.replace(file.name, self.result().as_bytes())
+        _save(self.result(), path)
 
     def finish(self) -> None:
         """Save the result if `result_file` is set, and compare it with the published one."""
         result = self.result()
         if self.config.result_file:
-            self.save(self.config.result_file)
+            _save(result, self.config.result_file)
         if self.config.results == PUBLISHED and result.stored == list(result.rows):
             print("Everything was drawn from the published record, so there is no rerun to check.")
         else:
@@ -213,3 +210,10 @@ class Run:
             figure: {name: [float(f"{x:.7g}") for x in numbers(s)] for name, s in series.items()}
             for figure, series in self._figures.items()
         }
+
+
+def _save(result: Result, path: str | Path) -> None:
+    require_mounted(path)
+    file = Path(path).expanduser()
+    with keeping_earlier(file.parent) as earlier:
+        earlier.replace(file.name, result.as_bytes())

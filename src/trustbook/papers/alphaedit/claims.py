@@ -63,15 +63,11 @@ def _exact(name: str, statement: str, arm: str, control: str, **more: Any) -> Ex
     )
 
 
-def _strongest(rows: pd.DataFrame, arm: str, metric: str) -> pd.Series:
-    """In each seed, over its settings or its checkpoints."""
-    return select(rows, arm=arm).groupby("seed")[metric].max()
-
-
 def _edits_take(arm: str) -> Condition:
+    """At its strongest in each seed, over its settings or its checkpoints."""
     return exceeds(
         TAKEN,
-        lambda rows: _strongest(rows, arm, "top1"),
+        lambda rows: select(rows, arm=arm).groupby("seed")["top1"].max(),
         f"“{arm}” made under {TAKEN}% of the new answers the likeliest",
     )
 

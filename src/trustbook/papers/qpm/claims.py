@@ -43,9 +43,9 @@ def _ahead(
         "threshold": POINTS,
         "quantity": "accuracy points" if metric in ("accuracy", "untuned") else "points",
     }
-    if controls and "threshold" not in more:
-        control = best_of(metric, *controls)
-        room = leaves_room("the control", lambda rows: control(usual(rows)), POINTS)
+    if controls:
+        control, lead = best_of(metric, *controls), more.get("threshold", POINTS)
+        room = leaves_room("the control", lambda rows: control(usual(rows)), lead)
         common["precondition"] = (*more.pop("precondition", BASELINES_LEARNT), room)
     return EmpiricalClaim(
         id=name, statement=statement, experiment="benchmark", scale=SCALE, **common | more
