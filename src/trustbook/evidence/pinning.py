@@ -4,7 +4,7 @@ A measure is pinned by what it makes of the published rows. So it can be renamed
 cannot come to read another column, arm or control.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
@@ -41,14 +41,17 @@ def pin_of(claim: Claim, record: Record) -> Pin:
     return Pin(threshold=claim.threshold, rule=rule, measured=sorted(measured))
 
 
-def changes(claims: Sequence[Claim], pins: dict[str, Pin], record: Record) -> list[str]:
+def changes(
+    claims: Sequence[Claim], pins: dict[str, Pin], record: Record, redesigned: Collection[str] = ()
+) -> list[str]:
+    """A `redesigned` experiment will have other rows, so its claims keep only their thresholds."""
     found = []
     for claim in claims:
         if (pin := pins.get(claim.id)) is None:
             continue
         if claim.threshold != pin.threshold:
             found.append(f"the threshold of {claim.id} was {pin.threshold}, not {claim.threshold}")
-        elif not _same_measure(claim, pin, record):
+        elif claim.experiment not in redesigned and not _same_measure(claim, pin, record):
             found.append(f"the measure of {claim.id} has changed")
     return found
 

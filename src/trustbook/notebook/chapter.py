@@ -6,6 +6,7 @@ from pathlib import Path
 
 from trustbook import locations
 from trustbook.evidence.result import Result
+from trustbook.evidence.retirement import RETIRED_CLAIMS, Retired
 from trustbook.measuring.defaults import chosen
 from trustbook.measuring.fingerprint import Code, digest
 from trustbook.measuring.paper import Paper
@@ -17,6 +18,7 @@ REQUIRED_PROFILES = ("smoke", "book")
 # A second `book` run, on seeds that played no part in choosing or wording the claims.
 REPLICATION, REPLICATION_SEED = "replication", 1000
 PUBLISHED_RUNS = (*REQUIRED_PROFILES, REPLICATION, "full")
+RETIRED = "retired"
 CODE_CHANGED = "its code has changed"
 
 
@@ -66,6 +68,10 @@ class Chapter(Paper):
     def published(self, run: str) -> Result | None:
         path = self.published_file(run)
         return Result.load(path) if path.is_file() else None
+
+    def retired_claims(self) -> dict[str, Retired]:
+        file = self.published_file(RETIRED)
+        return RETIRED_CLAIMS.validate_json(file.read_bytes()) if file.is_file() else {}
 
     def second_run(self) -> Result | None:
         """The replication, if it was sized to decide the claims and ran the first run's code."""

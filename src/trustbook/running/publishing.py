@@ -1,6 +1,6 @@
 """`trustbook refresh`: putting new measurements into a chapter's published record."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from trustbook.errors import TrustbookError, UsageError
@@ -10,7 +10,7 @@ from trustbook.measuring.experiment import seeds_of
 from trustbook.measuring.record import Record, recorded_precision
 from trustbook.notebook.cells import Cells
 from trustbook.notebook.chapter import REPLICATION, Chapter
-from trustbook.running.claim_pins import pin_claims, require_pinned_claims
+from trustbook.running.claim_pins import pin_claims, require_pinned_claims, retire_dropped_claims
 from trustbook.running.execution import thread_limits
 from trustbook.running.recording import record_experiments
 from trustbook.running.rendering import draw, render_chapter, require_checkout
@@ -31,7 +31,7 @@ OTHER_ARITHMETIC = (
 
 def refresh_chapter(chapter: Chapter, run: str, experiments: list[str]) -> Result:
     """Measures these experiments, keeps the others, and renders the run."""
-    _require_publishable(chapter)
+    _require_publishable(chapter, experiments if run == "book" else ())
     fresh = record_experiments(chapter, run, experiments) if experiments else None
     result = _published(chapter, run, fresh)
     if fresh and run == "smoke":
@@ -48,7 +48,7 @@ def refresh_chapter(chapter: Chapter, run: str, experiments: list[str]) -> Resul
 
 def publish_result(chapter: Chapter, run: str, result: Result) -> Result:
     """One that was measured elsewhere, if it is what `refresh` would have measured."""
-    _require_publishable(chapter)
+    _require_publishable(chapter, result.rows.keys() if run == "book" else ())
     if result.chapter != chapter.name:
         raise UsageError(f"That is a result of {result.chapter}, and not of {chapter.name}.")
     if run == "smoke":
@@ -83,9 +83,10 @@ def _departures(chapter: Chapter, run: str, result: Result) -> Iterator[str]:
             yield f"{name} did not run on a CPU in float32."
 
 
-def _require_publishable(chapter: Chapter) -> None:
+def _require_publishable(chapter: Chapter, remeasured: Collection[str]) -> None:
     require_checkout()
-    require_pinned_claims(chapter)
+    require_pinned_claims(chapter, remeasured)
+    retire_dropped_claims(chapter)
     if not chapter.method_cell_is_packaged():
         raise TrustbookError(
             f"The method cell of {chapter.name} differs from method.py. "

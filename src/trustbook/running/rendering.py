@@ -19,7 +19,7 @@ from trustbook.measuring.parameters import PUBLISHED
 from trustbook.measuring.resolving import resolve_parameters
 from trustbook.notebook.chapter import PUBLISHED_RUNS, REPLICATION, Chapter
 from trustbook.notebook.stored import stored_record
-from trustbook.running.claim_pins import pin_claims, require_pinned_claims
+from trustbook.running.claim_pins import pin_claims, require_pinned_claims, retire_dropped_claims
 from trustbook.running.execution import NOTEBOOK, run_chapter
 from trustbook.running.outputs import output_differences, same_matplotlib, with_outputs
 
@@ -28,6 +28,7 @@ def render_chapter(chapter: Chapter, runs: tuple[str, ...] = PUBLISHED_RUNS) -> 
     """Rewrites each record's verdicts and plotted numbers, and the notebook from `book`'s."""
     require_checkout()
     require_pinned_claims(chapter)
+    retire_dropped_claims(chapter)
     for run, record in _records(chapter, runs).items():
         record = rejudged(record, chapter.module("claims").CLAIMS)
         if run != REPLICATION:  # of which only the verdicts are shown

@@ -7,6 +7,7 @@ from itertools import product
 from trustbook.data.datasets.catalogue import DATASETS, HEADINGS
 from trustbook.errors import TrustbookError
 from trustbook.evidence.result import ClaimResult, Result
+from trustbook.evidence.retirement import Retired
 from trustbook.evidence.wording import count_text, estimate_text, machines_text, reason_text
 from trustbook.notebook import tables
 from trustbook.notebook.chapter import REPLICATION, REPLICATION_SEED, Chapter
@@ -23,6 +24,8 @@ from trustbook.site.published import (
 def scoreboard(chapters: Sequence[Chapter]) -> str:
     claims = [claim for chapter in chapters for claim in counted_claims(chapter)]
     summary = f"{len(claims)} claims from {len(chapters)} papers: {counted(claims)}."
+    if retired := sum(len(chapter.retired_claims()) for chapter in chapters):
+        summary += f" Retired claims ({retired}) follow their chapter's table, and are not counted."
     return "\n\n".join([summary, *map(_section, chapters)])
 
 
@@ -128,7 +131,23 @@ def _section(chapter: Chapter) -> str:
         f"*{plain(chapter.paper)}* ({plain(chapter.venue)}). Read {chapter_link(chapter)}, "
         f"or rerun it with `trustbook run {chapter.number}`.{notes}\n\n"
         + tables.table(["Claim", "Ours", "Verdict", f"From seed {REPLICATION_SEED}"], rows)
+        + _retired(chapter)
     )
+
+
+def _retired(chapter: Chapter) -> str:
+    def row(own: Retired) -> list[str]:
+        anchor = claim_anchor(chapter, own.first)
+        link = f'<a id="{anchor}" href="#{anchor}" class="retired">Retired.</a>'
+        claim = f"{tables.claim_cell(own.first, link)} <small>{plain(own.reason)}</small>"
+        evidence, verdict = tables.evidence_cell(own.first), tables.verdict_text(own.first)
+        return [claim, evidence, verdict, _rerun(own.second)]
+
+    if not (rows := list(map(row, chapter.retired_claims().values()))):
+        return ""
+    header = ["Claim", "Ours", "Last verdict", f"From seed {REPLICATION_SEED}"]
+    lead = "The chapter no longer tests these claims. They keep their last verdicts."
+    return f"\n\n{lead}\n\n{tables.table(header, rows)}"
 
 
 def _by_id(result: Result | None) -> dict[str, ClaimResult]:
