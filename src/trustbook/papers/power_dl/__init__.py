@@ -13,4 +13,5 @@ CHAPTER = Chapter(
     reconstruction=True,
     memory_parameters=("batch", "max_tokens"),
     parallel_seeds=("hacking", "repairs", "language_model"),
+    second_run_seeds={"n_seeds": 30},
 )

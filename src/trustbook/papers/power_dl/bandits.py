@@ -1,4 +1,4 @@
-"""Three arms, of which the third is hardly ever compared. Policies are softmax(θ), θ in [0, 1]³.
+"""Responses A, B and C, of which C is hardly ever compared. Policies are softmax(θ), θ in [0, 1]³.
 
 There are only four things that a comparison can say, so a dataset is four counts.
 """
@@ -14,12 +14,12 @@ from torch import Tensor
 from trustbook.models.preferences.losses import chi_po, chosen_minus_rejected, dpo, ipo, simpo
 from trustbook.papers.power_dl.method import Power, Relabel
 
-OUTCOMES = torch.tensor([[0, 1], [1, 0], [0, 2], [2, 0]])  # chosen arm, rejected arm
+OUTCOMES = torch.tensor([[0, 1], [1, 0], [0, 2], [2, 0]])  # chosen response, rejected response
 BEST_VALUE = np.e / (np.e + 2)
 GRID = 41
 STEP_SIZE = 1.0
 _DATASETS_AT_ONCE = 32  # each takes a number for every loss and every point of the grid
-# With arm 3 level with arm 1, the best that Type I can do is to push arm 2 all the way down.
+# With C level with A, the best that Type I can do is to push B all the way down.
 LEAST_SHORTFALL = 100 * (BEST_VALUE - np.e / (2 * np.e + 1))
 _ONE_TOKEN = torch.ones(2, dtype=torch.float64)
 
@@ -36,14 +36,14 @@ BASELINES: dict[str, Loss] = {
 class Instance:
     rewards: tuple[float, float, float]
     theta0: tuple[float, float, float]
-    fluke: int  # the row of OUTCOMES in which the worse of arms 1 and 3 wins
+    fluke: int  # the row of OUTCOMES in which the worse of A and C wins
 
     @property
     def start(self) -> Tensor:
         return torch.tensor(self.theta0, dtype=torch.float64)
 
     def chances(self, rare: float) -> NDArray:
-        """Of each of the four outcomes, if a share `rare` of comparisons involve arm 3."""
+        """Of each of the four outcomes, if a share `rare` of comparisons involve C."""
         rewards = torch.tensor(self.rewards, dtype=torch.float64)[OUTCOMES]
         wins = chosen_minus_rejected(rewards).sigmoid().numpy()
         return wins * [1 - rare, 1 - rare, rare, rare]
@@ -53,15 +53,15 @@ class Instance:
         return torch.tensor(rng.multinomial(size, self.chances(rare), count), dtype=torch.float64)
 
     def upset(self, counts: Tensor) -> Tensor:
-        """The worse of arms 1 and 3 won most of their comparisons."""
+        """The worse of A and C won most of their comparisons."""
         return 2 * counts[:, self.fluke] > counts[:, 2:].sum(dim=1)
 
     def unlucky(self, counts: Tensor) -> Tensor:
-        """Arm 3 was compared exactly once, and the worse arm won."""
+        """C was compared exactly once, and the worse response won."""
         return (counts[:, 2:].sum(dim=1) == 1) & (counts[:, self.fluke] == 1)
 
     def shortfall(self, theta: Tensor) -> Tensor:
-        """Percentage points by which the good arm is less likely than under the best policy."""
+        """How far the good response's probability is below the best, in percentage points."""
         return 100 * (BEST_VALUE - theta.softmax(dim=-1) @ theta.new_tensor(self.rewards))
 
 

@@ -35,14 +35,14 @@ def first_look(inputs: Inputs[Config], seed: int) -> Outcome:
         counts[0, instance.fluke] = 1
         ((learnt,),) = bandits.minimise([BASELINES["DPO"]], instance, counts)
         for stage, theta in {"before": instance.start, "after": learnt}.items():
-            for arm, probability in enumerate(theta.softmax(dim=0).tolist(), start=1):
-                row = {"instance": name, "stage": stage, "choice": arm}
+            for choice, probability in enumerate(theta.softmax(dim=0).tolist(), start=1):
+                row = {"instance": name, "stage": stage, "choice": choice}
                 rows.append({**row, "probability": 100 * probability})
     return Outcome(rows)
 
 
 def hacking(inputs: Inputs[Config], seed: int) -> Outcome:
-    """Each loss at its minimum, as the data grows. In the control, arm 3's share stays fixed."""
+    """Each loss at its minimum, as the data grows. In the control, C's share stays fixed."""
     config, rng, rows = inputs.config, np.random.default_rng(seed), []
     settings = [
         (size, coverage, rare)
