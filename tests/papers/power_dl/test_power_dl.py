@@ -1,5 +1,4 @@
 import math
-import re
 from itertools import islice
 
 import numpy as np
@@ -11,9 +10,7 @@ from scipy import optimize, special
 from trustbook.data.datasets.preferences import ULTRAFEEDBACK
 from trustbook.models.preferences.losses import simpo
 from trustbook.models.preferences.training import Batch
-from trustbook.notebook.published_runs import published_runs
 from trustbook.papers.power_dl import (
-    CHAPTER,
     bandits,
     exercises,
     experiments,
@@ -23,7 +20,6 @@ from trustbook.papers.power_dl import (
 )
 from trustbook.papers.power_dl.bandits import BASELINES, INSTANCES
 from trustbook.papers.power_dl.config import Config
-from trustbook.papers.power_dl.findings import replicated_lead
 from trustbook.papers.power_dl.method import power, relabel
 
 LOG_PROBS, LENGTHS = torch.tensor([[-3.0, -8.0], [-6.0, -2.0]]), torch.tensor([[2, 4], [3, 3]])
@@ -87,21 +83,6 @@ def test_the_slider_tips_where_the_two_pulls_on_c_balance():
     # Type I tips at 0.005 / (0.422 - 0.01) = 0.0121, by when Type II is well on its way.
     assert lowest_points("0.012")[0] == pytest.approx(highest[0])
     assert lowest_points("0.012")[1] < 41 and lowest_points("0.015")[0] < 39
-
-
-def test_the_findings_say_where_the_replication_differs():
-    verdicts = {claim.id: claim.verdict for claim in CHAPTER.published("replication").claims}
-    findings = published_runs(CHAPTER).findings
-    differing = {name: verdicts[name] for own in findings for name in own.contradicted_by(verdicts)}
-    assert differing == {"text-reward": "fails", "text-degrades-less": "fails"}
-    assert all("replication" in own.text for own in findings if own.contradicted_by(verdicts))
-
-
-def test_the_lead_quoted_from_the_replication_is_the_one_that_was_judged():
-    (claim,) = (own for own in CHAPTER.published("replication").claims if own.id == "text-reward")
-    (judged,) = (own for own in claim.comparisons if own.name == "against DPO")
-    quoted = re.findall(r"[-+]\d+\.\d+", replicated_lead().replace("−", "-"))
-    assert list(map(float, quoted)) == pytest.approx([judged.estimate, *judged.interval], abs=0.05)
 
 
 def test_stationary_labels_leave_no_gradient():

@@ -4,29 +4,18 @@ from functools import partial
 
 from trustbook.evidence.findings import Finding, Rows
 from trustbook.evidence.pairing import at_largest, paired, select
-from trustbook.measuring.measurement import stored_rows
-from trustbook.notebook.chapter import REPLICATION
 from trustbook.notebook.prose import gap
-from trustbook.papers.power_dl import CHAPTER
 from trustbook.papers.power_dl.claims import best_for_both, good_percent
 
 POINTS = "percentage points"
-
-
-def replicated_lead(*, flipped: bool = True) -> str:
-    """POWER-DL's gold reward minus DPO's in the published replication, with its interval."""
-    if (record := CHAPTER.published(REPLICATION)) is None:
-        return "not yet measured"
-    rows = stored_rows(record, "language_model")
-    own = at_largest(rows, "noise") if flipped else select(rows, noise=0)
-    return gap(paired(own, "reward", "POWER-DL", "DPO"), POINTS)
 
 
 def findings(rows: Rows) -> list[Finding]:
     largest, repairs = at_largest(rows["hacking"], "size"), rows["repairs"]
     misled = largest.groupby(["coverage", "instance", "arm"])["misled"].mean()
     good, both = partial(good_percent, repairs), best_for_both(repairs, "unlucky")
-    noisy = at_largest(rows["language_model"], "noise")
+    text = rows["language_model"]
+    clean, noisy = select(text, noise=0), at_largest(text, "noise")
     return [
         Finding(
             f"""**One fluke misleads four standard losses, and more data does not help while the
@@ -60,21 +49,21 @@ def findings(rows: Rows) -> list[Finding]:
             {"one-setting-unlucky": "holds", "one-setting-overall": "fails"},
         ),
         Finding(
-            f"""**On a small language model with flipped preferences, we see no gain over DPO or
-            SimPO.** POWER-DL's gold reward differs from DPO's by
-            {gap(paired(noisy, "reward", "POWER-DL", "DPO"), POINTS)}. This run cannot rule out
-            the lead of 5 percentage points over DPO that we asked for, but our replication on fresh
-            seeds does, with {replicated_lead()}. That does not refute the paper's gains, which are
-            on other tasks.""",
-            {"text-reward": "inconclusive"},
+            f"""**On a small language model with flipped preferences, POWER-DL shows no gain over
+            DPO or SimPO.** Its gold reward differs from DPO's by
+            {gap(paired(noisy, "reward", "POWER-DL", "DPO"), POINTS)}, which rules out the lead of 5
+            that we asked for. Without flips it earns less than DPO: the difference is
+            {gap(paired(clean, "reward", "POWER-DL", "DPO"), POINTS)}. Neither result refutes the
+            paper's gains, which are on other tasks.""",
+            {"text-reward": "fails"},
         ),
         Finding(
-            f"""**On that model, dynamic labels add little to POWER.** They change its ranking
-            accuracy by {gap(paired(noisy, "accuracy", "POWER-DL", "POWER"), POINTS)}. Whether
-            POWER-DL loses less reward to the flips than all the other losses is undecided in this
-            run, and fails in the replication. One possible reason is that the labels fade at nearly
-            the same rate, whether their pairs were flipped or not, but we watched them on only one
-            seed of each run.""",
-            {"text-accuracy": "fails", "text-degrades-less": "inconclusive"},
+            f"""**On that model, dynamic labels add little to POWER.** With flips, they change its
+            ranking accuracy by {gap(paired(noisy, "accuracy", "POWER-DL", "POWER"), POINTS)}. The
+            flips do cost POWER-DL less reward than they cost POWER, but only because it earns less
+            without them, and halving POWER's learning rate does the same. One possible reason is
+            that the labels fade at nearly the same rate whether their pairs were flipped or not,
+            though we watched them on only one seed of each run.""",
+            {"text-accuracy": "fails", "text-degrades-less": "fails"},
         ),
     ]
