@@ -48,12 +48,24 @@ def test_a_box_says_what_was_measured_and_what_was_needed(mean, words):
 def test_a_box_lists_each_comparison_and_gives_the_reason_for_no_estimate():
     text = box(judged({"a": NOISE + 3, "b": NOISE + 1, "c": NOISE}))
     each = re.findall(r"^- (\w):.*, (.*)$", text, re.M)
-    assert each == [("a", "clearly above"), ("b", "too close to tell"), ("c", "clearly below")]
+    assert dict(each) == {
+        "a": "clearly enough",
+        "b": "too close to tell",
+        "c": "clearly not enough",
+    }
     untested = judged({}, precondition=lambda _: "nothing was learnt")
     assert "untested. This run could not test it: nothing was learnt." in box(untested)
     assert "fails. There is no estimate: it diverged." in box(
         judged({}, breakdown=lambda _: "it diverged")
     )
+
+
+def test_a_claim_that_fails_with_a_real_effect_says_so():
+    small, none = judged({"one": NOISE + 0.5}), judged({"one": NOISE})
+    mixed = judged({"a": NOISE + 0.5, "b": NOISE})
+    assert "So there is an effect" in box(small) and "So there is an effect" in box(none, small)
+    assert "So there is an effect" not in box(none, mixed)
+    assert box(mixed).count("above zero but clearly not enough") == 1
 
 
 def test_a_box_says_which_of_two_verdicts_counts():

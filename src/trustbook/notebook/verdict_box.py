@@ -16,7 +16,12 @@ _WHOLE = {
     "fails": "the whole interval is below that",
     "inconclusive": "the interval includes that, so this run cannot decide",
 }
-_EACH = {"holds": "clearly above", "fails": "clearly below", "inconclusive": "too close to tell"}
+_EACH = {
+    "holds": "clearly enough",
+    "fails": "clearly not enough",
+    "inconclusive": "too close to tell",
+}
+_SMALL = " So there is an effect, but a smaller one than we asked for."
 
 
 def verdict_box(claim: ClaimResult, label: str, second: ClaimResult | None = None) -> str:
@@ -55,7 +60,7 @@ def _grounds(claim: ClaimResult) -> str:
     sign = " The effect goes the other way." if has_opposite_sign(claim) else ""
     return (
         f"We measured {_effect(claim)}. The claim needs more than {threshold_text(claim)}"
-        f"{outcome}.{sign}{note}"
+        f"{outcome}.{sign}{_if_small(claim)}{note}"
     )
 
 
@@ -63,8 +68,17 @@ def _brief(claim: ClaimResult) -> str:
     if claim.estimate is None or claim.kind == "exact":
         return _grounds(claim)
     if len(claim.comparisons) > 1:
-        return f"Its least favourable comparison gave {_effect(claim)}."
-    return f"It gave {_effect(claim)}."
+        return f"Its least favourable comparison gave {_effect(claim)}.{_if_small(claim)}"
+    return f"It gave {_effect(claim)}.{_if_small(claim)}"
+
+
+def _if_small(claim: ClaimResult) -> str:
+    """Or *fails* would be read as "there is no effect"."""
+    return _SMALL if claim.verdict == "fails" and all(map(_positive, claim.comparisons)) else ""
+
+
+def _positive(comparison: Comparison) -> bool:
+    return comparison.interval is not None and comparison.interval[0] > 0
 
 
 def _effect(claim: ClaimResult) -> str:
@@ -75,7 +89,8 @@ def _effect(claim: ClaimResult) -> str:
 
 def _listed(claim: ClaimResult, comparison: Comparison) -> str:
     mean, *ends = estimate_numbers(claim, comparison)
-    interval = (
-        f" (95% interval {ends[0]} to {ends[1]}), {_EACH[comparison.verdict]}" if ends else ""
-    )
+    outcome = _EACH[comparison.verdict]
+    if comparison.verdict == "fails" and _positive(comparison):
+        outcome = f"above zero but {outcome}"
+    interval = f" (95% interval {ends[0]} to {ends[1]}), {outcome}" if ends else ""
     return f"- {plain(comparison.name)}: {mean}{interval}"
