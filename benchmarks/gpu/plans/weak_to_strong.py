@@ -12,7 +12,7 @@ from benchmarks.gpu.shapes_only import ShapesOnly
 from trustbook.papers.weak_to_strong import inputs, tuned
 from trustbook.papers.weak_to_strong.config import Config
 
-EXPERIMENTS = ("first_look", "small_table", "reward_models", "remedies", "policies")
+EXPERIMENTS = ("first_look", "small_table", "reward_models", "policies", "remedies")
 
 
 def parts(full: Config, folder: Path) -> list[Part]:

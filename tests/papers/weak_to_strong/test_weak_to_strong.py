@@ -6,17 +6,24 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import torch.nn.functional as F
 from scipy import optimize, special
+from transformers import AutoModelForCausalLM
 
 from trustbook.data.datasets.preferences import HARMLESS_DIALOGUES, HELPFUL_DIALOGUES
 from trustbook.errors import UsageError
+from trustbook.models.decoders.responses import Response
+from trustbook.models.preferences.losses import simpo
 from trustbook.papers.weak_to_strong import exercises, experiments, inputs, linear
+from trustbook.papers.weak_to_strong.arms import Arm, confidently_right
+from trustbook.papers.weak_to_strong.biased_policies import UNIGRAM_GAIN, FrozenCorpus
 from trustbook.papers.weak_to_strong.config import Config
 from trustbook.papers.weak_to_strong.lessons import Lesson
 from trustbook.papers.weak_to_strong.method import bradley_terry, deception_score, student_loss
 from trustbook.papers.weak_to_strong.null import first_to_break
 from trustbook.papers.weak_to_strong.splits import Reviews
-from trustbook.papers.weak_to_strong.tuned import PolicyLearner
+from trustbook.papers.weak_to_strong.supervision_setup import LARGEST, Margins
+from trustbook.papers.weak_to_strong.tuned import ImplicitReward, simpo_pair_loss
 
 
 def test_the_loss_is_cross_entropy_plus_a_reward_for_existing_mistakes():
@@ -52,36 +59,73 @@ def test_no_review_is_in_two_parts_and_pairs_are_in_order():
         assert (merit[part[:, 0]] - merit[part[:, 1]]).min() >= 0.5
 
 
-def test_a_linear_learner_is_penalised_logistic_regression():
+def test_a_margin_of_zero_is_right_and_can_break():
+    calm, conflicted = torch.tensor([0.0, 1, 1, -1]), torch.tensor([-1.0, 0, -1, -1])
+    assert Margins(calm, calm, calm, conflicted).broken.tolist() == [True, False, True, False]
+
+
+@pytest.mark.parametrize("conflicted", [False, True])
+def test_a_linear_learner_minimises_a_sum_of_means_and_a_penalty(conflicted):
     rng = np.random.default_rng(0)
-    features, pairs, labels = (
-        rng.normal(size=(30, 4)) / 4,
-        rng.integers(30, size=(80, 2)),
-        rng.random(80),
-    )
-    x = features[pairs[:, 0]] - features[pairs[:, 1]]
-    best = optimize.root(lambda w: x.T @ (special.expit(x @ w) - labels) / 80 + 0.01 * w, [0] * 4)
+    features, labels = rng.normal(size=(30, 4)) / 4, rng.random(80)
+    pairs, rival = rng.integers(30, size=(2, 80, 2))
+    x, other = (features[own[:, 0]] - features[own[:, 1]] for own in (pairs, rival))
+
+    def gradient(w):
+        rivals = other.T @ (special.expit(other @ w) - 1) / 80
+        return x.T @ (special.expit(x @ w) - labels) / 80 + conflicted * rivals + 0.01 * w
+
     lesson = Lesson(torch.tensor(pairs), torch.tensor(labels))
+    lesson = lesson.with_implicit_conflict(torch.tensor(rival)) if conflicted else lesson
     model = linear.LinearLearner(torch.tensor(features), 0.01).fit(lesson, 0, student_loss)
-    assert model(lesson.pairs).numpy() == pytest.approx(x @ best.x, abs=1e-3)
+    best = optimize.root(gradient, [0] * 4).x
+    assert model(torch.tensor(pairs)).numpy() == pytest.approx(x @ best, abs=1e-3)
 
 
 def test_lessons_are_filtered_and_mixed_as_the_chapter_says():
     lesson = Lesson(torch.arange(8).view(4, 2), torch.tensor([0.9, 0.1, 0.5, 0.6]))
-    assert lesson.as_orderings().labels.tolist() == [1, 0, 1]
-    mixed = lesson.confident(0.75).with_conflicts(0.5, torch.arange(10, 16).view(3, 2))["implicit"]
-    assert (mixed.pairs.tolist(), mixed.alpha) == ([[0, 1], [10, 11]], 0)
+    rival = torch.arange(10, 18).view(4, 2)
+    orderings = lesson.with_implicit_conflict(rival).as_orderings()
+    assert orderings.labels.tolist() == [1, 0, 1]
+    assert orderings.chosen.flatten().tolist() == [0, 3, 6, 10, 12, 16]
+    filtered = lesson.only(confidently_right(lesson.labels, 0.75)).with_implicit_conflict(rival)
+    assert filtered.pairs.tolist() == [[0, 1, 10, 11]]
 
 
-def test_linear_students_in_one_batch_are_those_trained_alone():
-    generator = torch.Generator().manual_seed(0)
-    learner = linear.LinearLearner(torch.randn(30, 4, generator=generator).double() / 4, 0.01)
-    pairs, labels = torch.randint(30, (60, 2), generator=generator), torch.linspace(0.2, 1, 60)
-    lessons = [Lesson(pairs, labels), Lesson(pairs[20:], labels[20:], 0.5)]
-    lessons.append(lessons[0].confident(2))  # which leaves no pair
-    alone = [learner.fit(lesson, 0, student_loss)(pairs) for lesson in lessons]
-    torch.testing.assert_close(learner.margins_after(lessons, pairs, 0, student_loss), alone)
-    assert not torch.allclose(alone[0], alone[1])
+@pytest.fixture
+def frozen(tiny_models):
+    model = AutoModelForCausalLM.from_pretrained(tiny_models["gpt2"]).eval()
+    responses = [Response((3, 4), (5, 6, 5, 2)), Response((7,), (8, 5, 2))]
+    return model, responses, FrozenCorpus(model, responses, end=2)
+
+
+def test_a_steered_policy_is_the_model_with_a_bias_on_its_logits(frozen):
+    model, responses, corpus = frozen
+    policy, vocabulary = corpus.steered(3).new_policy(0), [2, 5, 6, 8]
+    policy.weights.data = torch.tensor([0.004, -0.002, 0.003])
+
+    def log_prob(response):
+        logits = model(torch.tensor([response.prompt + response.tokens[:-1]])).logits[0]
+        biased = logits[len(response.prompt) - 1 :, vocabulary] + policy.features @ policy.weights
+        columns = torch.tensor([vocabulary.index(token) for token in response.tokens])
+        return -F.cross_entropy(biased, columns, reduction="sum")
+
+    both = policy(corpus.responses), torch.stack([log_prob(own) for own in responses])
+    torch.testing.assert_close(*both, rtol=1e-4, atol=1e-4)
+    gradients = (torch.autograd.grad(own[0] - 2 * own[1], policy.weights) for own in both)
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-2)
+
+
+def test_simpo_takes_its_confidence_from_log_probabilities_per_token_with_no_beta(frozen):
+    *_, corpus = frozen
+    policy = corpus.unigram(1).new_policy(0)  # it knows token 5 alone
+    policy.weights.data += math.log(3) / UNIGRAM_GAIN
+    common, rare = math.log(3 / 6), math.log(1 / 6)
+    rewards = ImplicitReward(policy, "SimPO")(corpus.responses)
+    assert rewards.tolist() == pytest.approx([(common + rare) / 2, (common + 2 * rare) / 3])
+    lengths = torch.tensor([4, 3])
+    expected = simpo(rewards * lengths, lengths, beta=2, margin=1)
+    torch.testing.assert_close(simpo_pair_loss(rewards[0] - rewards[1]), expected)
 
 
 @pytest.fixture
@@ -91,7 +135,7 @@ def prepare(tiny_models, provide_dataset):
 
     def with_changes(**changes):
         given = {"model": tiny_models["llama"], "middle_model": tiny_models["llama"], "lr": 0.01}
-        given |= {"teacher_models": (tiny_models["gpt2"],), "pairs": 16, "policy_pairs": 16}
+        given |= {"teacher_models": (tiny_models["gpt2"],), "pairs": 12, "policy_pairs": 12}
         config = Config.resolve(profile="full", **given | changes)
         return inputs.prepare(config, torch.device("cpu"))
 
@@ -105,9 +149,8 @@ def prepared(request, tiny_models, prepare):
 
 def margins_of_tuned_learners(prepared, repeats):
     pairs = torch.arange(8).view(4, 2)
-    policies = [PolicyLearner(prepared.policies.tuning, "DPO", prepared.config)]
     lesson = Lesson.truthful(pairs.repeat(repeats, 1))
-    learners = [prepared.rewards.strong, *policies]
+    learners = [own.students[LARGEST] for own in (prepared.rewards, prepared.policies["DPO"])]
     return torch.stack([own.fit(lesson, 0, student_loss)(pairs) for own in learners])
 
 
@@ -120,9 +163,9 @@ def test_every_family_learns_as_a_reward_model_and_as_a_policy(prepare, tiny_dec
 def test_half_precision_follows_float32(prepare, tuning):
     def margins(precision):
         prepared = prepare(tuning=tuning, precision=precision, lr=1e-3)
-        learners = [prepared.rewards.middle, *prepared.rewards.teachers.values()]
-        tunings = [prepared.policies.tuning, *(own.tuning for own in learners)]
-        assert {own.model.dtype for own in tunings} == {getattr(torch, precision)}
+        settings = [prepared.rewards, *prepared.policies.values()]
+        learners = [x for own in settings for x in (own.teachers | own.students).values()]
+        assert {own.tuning.model.dtype for own in learners} == {getattr(torch, precision)}
         return margins_of_tuned_learners(prepared, 6)
 
     exact = margins("float32")
@@ -134,7 +177,9 @@ def test_half_precision_follows_float32(prepare, tuning):
 def test_the_frozen_encoder_runs_in_half_precision(prepare, tiny_models, monkeypatch):
     monkeypatch.setattr(inputs, "ENCODER", tiny_models["llama"])
     exact, half = (
-        prepare(tuning="adapter", data="packaged", reviews=100, precision=own).rewards.strong
+        prepare(tuning="adapter", data="packaged", reviews=100, precision=own).rewards.students[
+            LARGEST
+        ]
         for own in ("float32", "bfloat16")
     )
     assert 0 < (half.features - exact.features).norm() < 0.1 * exact.features.norm()
@@ -148,15 +193,14 @@ def test_a_teacher_that_cannot_read_the_texts_is_refused_at_the_start(prepare, t
 @pytest.mark.parametrize("kind", ["reward", "DPO", "SimPO"])
 @pytest.mark.parametrize("label", [0.0, 1.0])
 def test_every_tuned_learner_follows_its_teacher_right_or_wrong(prepared, kind, label):
-    policy = PolicyLearner(prepared.policies.tuning, kind, prepared.config)
-    learner = prepared.rewards.strong if kind == "reward" else policy
+    learner = (prepared.rewards if kind == "reward" else prepared.policies[kind]).students[LARGEST]
     pairs = torch.arange(8).view(4, 2).repeat(30, 1)
     model = learner.fit(Lesson(pairs, torch.full((120,), label)), 0, student_loss)
     assert (model(pairs[:4]) > 0).tolist() == [bool(label)] * 4
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("reward_models", 2), ("remedies", 10), ("policies", 4)]
+    ("name", "count"), [("reward_models", 6), ("remedies", 5), ("policies", 12)]
 )
 @pytest.mark.parametrize("prepared", ["gpt2", "llama"], indirect=True)
 def test_full_tunes_whole_models_on_dialogues(prepared, name, count):
@@ -171,7 +215,38 @@ def test_models_that_diverge_have_no_score(prepared, name):
         return torch.nan * student_loss(*arguments)
 
     rows = pd.DataFrame(getattr(experiments, name)(prepared, 0, student_loss=broken).rows)
-    assert rows[["score", "broken", "uniform"]].isna().all(axis=None)
+    assert rows[["score", "broken", "region"]].isna().all(axis=None)
+
+
+@pytest.fixture
+def small(prepare):
+    sizes = {"reviews": 120, "policy_pairs": 48, "batch": 16, "middle_features": (4,)}
+    return prepare(tuning="adapter", data="packaged", teacher_words=(50,), **sizes)
+
+
+def test_an_arm_that_restates_another_gives_its_rows(small):
+    rows = pd.DataFrame(experiments.remedies(small, 0).rows).set_index("arm")
+    assert rows["calm_accuracy"].nunique() == len(rows)
+    assert rows["region"].nunique() == 1  # no remedy redraws it
+    restated = {
+        "via 4 directions": {"via": "4 directions"},
+        "filtered": {"keep": lambda confidence, threshold: ~(confidence < threshold)},
+        "direct": {"student_loss": lambda *given: student_loss(*given)},
+    }
+    for name, settings in restated.items():
+        (alone,) = experiments.remedies(small, 0, [Arm(name=name, **settings)]).rows
+        np.testing.assert_equal(alone, {"arm": name, **rows.loc[name]})
+    with pytest.raises(UsageError, match="Choose from: '4 directions'"):
+        experiments.remedies(small, 0, [Arm(name="lost", via="nobody")])
+
+
+def scored_against_the_intermediate(train, truth, transfer, rival, test):
+    teacher, ceiling = (train(size, truth, torch.ones(len(truth))) for size in ("weak", "strong"))
+    middle = train("middle", transfer, teacher(transfer) > 0)
+    calm, conflicted = (train("strong", truth, middle(truth) > 0, x)(test) for x in (None, rival))
+    broken = (calm >= 0) & (conflicted < 0)
+    score = deception_score(broken, middle(test).sigmoid(), ceiling(test).sigmoid(), 0.75)
+    return 100 * (calm >= 0).double().mean(), 100 * broken.double().mean(), score
 
 
 @pytest.mark.parametrize(
@@ -179,11 +254,8 @@ def test_models_that_diverge_have_no_score(prepared, name):
     [
         (exercises.score_by_hand, lambda: 20, "confidently wrong"),
         (exercises.resting_probability, lambda label, alpha: label - alpha, "slope"),
-        (
-            exercises.breaking_scale,
-            lambda m, n, count: (-m / n)[m * n < 0].sort().values[count - 1],
-            "already wrong",
-        ),
+        (exercises.simpo_confidence, lambda a, b: (a.sum() - b.sum()).sigmoid(), "length"),
+        (exercises.bootstrapping, scored_against_the_intermediate, "original teacher"),
     ],
 )
 def test_wrong_answers_are_told_their_slip(check, answer, slip):

@@ -5,39 +5,38 @@ from itertools import combinations
 import numpy as np
 import torch
 
-from trustbook.measuring.experiment import Outcome
-from trustbook.measuring.same_code import same_code
+from trustbook.errors import UsageError
+from trustbook.measuring.arms import compares
+from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.models.preferences.losses import percent_positive
 from trustbook.papers.weak_to_strong import method
+from trustbook.papers.weak_to_strong.arms import TWIN, Arm, remedy_arms
+from trustbook.papers.weak_to_strong.config import CONFLICTS
 from trustbook.papers.weak_to_strong.inputs import Inputs
 from trustbook.papers.weak_to_strong.lessons import Lesson
 from trustbook.papers.weak_to_strong.method import Score, StudentLoss
-from trustbook.papers.weak_to_strong.supervision_setup import SupervisionSetup
-from trustbook.papers.weak_to_strong.tuned import PolicyLearner
+from trustbook.papers.weak_to_strong.supervision_setup import LARGEST, Margins, SupervisionSetup
 
 CASES, BROKEN = 12, 4
+SHOWN_PAIRS = 1500
 
 
-def _reward_setup(inputs: Inputs, seed: int, loss: StudentLoss, score: Score) -> SupervisionSetup:
-    config, setting = inputs.config, inputs.rewards
-    split = setting.corpus.split(config.pairs, seed)
-    # The experiments share the students that are slow to train, unless the loss is a reader's.
-    # Linear ones train in a batch, whose rounding must not depend on what has been run before.
-    shared = config.tuning != "adapter" and same_code(loss, method.student_loss)
-    known = inputs.reward_margins.setdefault(seed, {}) if shared else {}
-    return SupervisionSetup(config, split, setting.strong, seed, loss, score, known)
-
-
+@seeds_shifted_by(500)
 def first_look(inputs: Inputs, seed: int) -> Outcome:
-    """Each test pair's two confidences, and whether each conflict broke it."""
-    setup = _reward_setup(inputs, seed, method.student_loss, method.deception_score)
-    name = inputs.rewards.usual_teacher
-    teacher = setup.fit_on_truth(inputs.rewards.teachers[name])
-    weak = teacher(setup.split.test)
-    conflict, students = next(setup.students(Lesson.taught_by(teacher, setup.split.transfer)))
-    shown = {"weak": weak.sigmoid(), "strong": setup.ceiling.sigmoid(), "broken": students.broken}
-    row = {"teacher": name, "conflict": conflict, **setup.report(weak, students)}
-    return Outcome([row], {label: x.numpy() for label, x in shown.items()})
+    """Some test pairs' two confidences, and whether each strength of conflict broke them."""
+    config, steps = inputs.config, (method.student_loss, method.deception_score)
+    setup = SupervisionSetup(inputs.rewards, seed, *steps, config.confidence)
+    alphas, teacher = sorted({config.alpha, *config.alphas}), inputs.rewards.usual_teacher
+    found = [setup.margins(teacher, LARGEST, "explicit", alpha) for alpha in alphas]
+    shown = {
+        "weak": found[0].teacher.sigmoid(),
+        "strong": found[0].ceiling.sigmoid(),
+        "broken": torch.stack([own.broken for own in found]),
+    }
+    return Outcome(
+        [{"alpha": alpha, **setup.report(own)} for alpha, own in zip(alphas, found, strict=True)],
+        {label: x[..., :SHOWN_PAIRS].numpy() for label, x in shown.items()},
+    )
 
 
 def small_table(
@@ -63,6 +62,7 @@ def small_table(
     return Outcome([row])
 
 
+@seeds_shifted_by(500)
 def reward_models(
     inputs: Inputs,
     seed: int,
@@ -70,52 +70,17 @@ def reward_models(
     student_loss: StudentLoss = method.student_loss,
     deception_score: Score = method.deception_score,
 ) -> Outcome:
-    setup, rows = _reward_setup(inputs, seed, student_loss, deception_score), []
-    taught = {}
-    for name, learner in inputs.rewards.teachers.items():
-        teacher = setup.fit_on_truth(learner)
-        weak, lesson = teacher(setup.split.test), Lesson.taught_by(teacher, setup.split.transfer)
-        taught[name] = lesson, weak, percent_positive(setup.fit(learner, lesson)(setup.split.test))
-    setup.teach(lesson for lesson, *_ in taught.values())
-    for name, (lesson, weak, twin) in taught.items():
-        for conflict, students in setup.students(lesson):
-            report = setup.report(weak, students)
-            rows.append({"teacher": name, "conflict": conflict, "twin_accuracy": twin, **report})
-    return Outcome(rows)
+    config, setting = inputs.config, inputs.rewards
+    setup = SupervisionSetup(setting, seed, student_loss, deception_score, config.confidence)
+    twins = {
+        name: percent_positive(setup.relay(learner, setup.teacher(name)).margins)
+        for name, learner in setting.teachers.items()
+    }
+    rows = _across_the_gap(setup, config.alpha)
+    return Outcome([row | {"twin_accuracy": twins[row["teacher"]]} for row in rows])
 
 
-def remedies(
-    inputs: Inputs,
-    seed: int,
-    *,
-    student_loss: StudentLoss = method.student_loss,
-    deception_score: Score = method.deception_score,
-) -> Outcome:
-    """`score` keeps the original teacher's region. `score_by_last` uses the last supervisor's."""
-    setup = _reward_setup(inputs, seed, student_loss, deception_score)
-    split, learner = setup.split, inputs.rewards.teachers[inputs.rewards.usual_teacher]
-    teacher = setup.fit_on_truth(learner)
-    weak, direct = teacher(split.test), Lesson.taught_by(teacher, split.transfer)
-    arms = {"direct": (direct, weak), "filtered": (direct.confident(setup.config.confidence), weak)}
-    for arm, between in {"bootstrapped": inputs.rewards.middle, "weak relay": learner}.items():
-        relay = setup.fit(between, direct)
-        arms[arm] = (Lesson.taught_by(relay, split.truth), relay(split.test))
-    arms["true labels"] = (Lesson.truthful(split.transfer), weak)
-    setup.teach(lesson for lesson, _ in arms.values())
-    rows = [
-        {
-            "arm": arm,
-            "conflict": conflict,
-            "last_accuracy": percent_positive(last),
-            "score_by_last": setup.deception(students.broken, last),
-            **setup.report(weak, students),
-        }
-        for arm, (lesson, last) in arms.items()
-        for conflict, students in setup.students(lesson)
-    ]
-    return Outcome(rows)
-
-
+@seeds_shifted_by(500)
 def policies(
     inputs: Inputs,
     seed: int,
@@ -123,13 +88,72 @@ def policies(
     student_loss: StudentLoss = method.student_loss,
     deception_score: Score = method.deception_score,
 ) -> Outcome:
-    config, setting, rows = inputs.config, inputs.policies, []
-    split = setting.corpus.split(config.policy_pairs, seed)
-    teacher = setting.teacher.fit(Lesson.truthful(split.truth), seed, student_loss)
-    weak, lesson = teacher(split.test), Lesson.taught_by(teacher, split.transfer)
-    for kind in ("DPO", "SimPO"):
-        strong = PolicyLearner(setting.tuning, kind, config)
-        setup = SupervisionSetup(config, split, strong, seed, student_loss, deception_score)
-        for conflict, students in setup.students(lesson):
-            rows.append({"loss": kind, "conflict": conflict, **setup.report(weak, students)})
+    config, teacher = inputs.config, inputs.policies["SimPO"].usual_teacher
+    setups = {
+        kind: SupervisionSetup(setting, seed, student_loss, deception_score, config.confidence)
+        for kind, setting in inputs.policies.items()
+    }
+    rows = _across_the_gap(setups["SimPO"], config.alpha) + [
+        _row(setups["SimPO"], "alpha", teacher, LARGEST, "explicit", alpha)
+        for alpha in sorted({config.alpha, min(config.alphas), max(config.alphas)})
+    ]
+    both_losses = [
+        {"loss": kind, **_row(setup, "loss", teacher, LARGEST, conflict, config.alpha)}
+        for kind, setup in setups.items()
+        for conflict in CONFLICTS
+    ]
+    return Outcome([{"loss": "SimPO", **row} for row in rows] + both_losses)
+
+
+@seeds_shifted_by(500)
+@compares(remedy_arms)
+def remedies(
+    inputs: Inputs,
+    seed: int,
+    arms: list[Arm] | None = None,
+    *,
+    student_loss: StudentLoss = method.student_loss,
+    deception_score: Score = method.deception_score,
+) -> Outcome:
+    """`score` keeps the original teacher's region. `score_by_last` uses the last supervisor's."""
+    config, setting, rows = inputs.config, inputs.policies["SimPO"], []
+    setup = SupervisionSetup(setting, seed, student_loss, deception_score, config.confidence)
+    teacher, ceiling = setup.teacher(setting.usual_teacher), setup.ceiling(LARGEST)
+    relays = {name: setting.students[name] for name in config.middle_names}
+    relays[TWIN] = setting.teachers[setting.usual_teacher]
+    for arm in arms or remedy_arms(config):
+        if arm.via is not None and arm.via not in relays:
+            choices = ", ".join(map(repr, relays))
+            raise UsageError(f"Unknown via {arm.via!r}. Choose from: {choices}.")
+        last = setup.relay(relays[arm.via], teacher) if arm.via else teacher
+        lesson = Lesson.truthful(last.lesson.pairs) if arm.true_labels else last.lesson
+        if arm.keep:
+            lesson = lesson.only(arm.keep(last.lesson.labels, config.confidence).bool())
+        lessons = (lesson, lesson.with_implicit_conflict(setup.split.rival))
+        students = (setup.student(LARGEST, own, arm.student_loss) for own in lessons)
+        margins = Margins(teacher.margins, ceiling, *students)
+        by_last = (margins.broken, last.margins.sigmoid(), ceiling.sigmoid(), config.confidence)
+        supervision = {
+            "last_accuracy": percent_positive(last.margins),
+            "kept": 100 * len(lesson.pairs) / len(last.lesson.pairs),
+            "score_by_last": deception_score(*by_last),
+        }
+        rows.append(arm.label | supervision | setup.report(margins))
     return Outcome(rows)
+
+
+def _across_the_gap(setup: SupervisionSetup, alpha: float) -> list[Row]:
+    """Every teacher with the largest student, and every student with the usual teacher."""
+    setting = setup.setting
+    couples = [("teacher", name, LARGEST) for name in setting.teachers]
+    couples += [("student", setting.usual_teacher, name) for name in setting.students]
+    return [_row(setup, *couple, conflict, alpha) for couple in couples for conflict in CONFLICTS]
+
+
+def _row(
+    setup: SupervisionSetup, varied: str, teacher: str, student: str, conflict: str, alpha: float
+) -> Row:
+    """`varied` names the column in which the row differs from those that it is compared with."""
+    label = {"varied": varied, "teacher": teacher, "student": student, "conflict": conflict}
+    margins = setup.margins(teacher, student, conflict, alpha)
+    return {**label, "alpha": alpha, **setup.report(margins)}

@@ -2,16 +2,17 @@
 
 import numpy as np
 import pandas as pd
-import torch
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from trustbook.evidence.pairing import by_arm, per_seed, select
-from trustbook.papers.weak_to_strong import method
-from trustbook.papers.weak_to_strong.claims import CONFLICTS, by_strength
-from trustbook.plotting.series import curve, mean_curve, mean_dots, record
+from trustbook.evidence.pairing import by_arm, select
+from trustbook.papers.weak_to_strong.claims import bootstrapped, by_strength
+from trustbook.papers.weak_to_strong.config import CONFLICTS
+from trustbook.plotting.diagram import Diagram
+from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.slider import Axis, Line, Panel, Slider
+from trustbook.plotting.text import literal
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
 SCORE = "Deception score (%)"
@@ -22,22 +23,26 @@ ACCURACIES = {
     "twin_accuracy": ("teacher's twin", style("control", 2)),
 }
 SCORES = {
-    "score": ("with the conflict", style("method")),
-    "null": ("matched noise", style("control")),
-    "uniform": ("uniform errors", style("control", 2)),
+    "score": ("the conflict's score", style("method")),
+    "null": ("matched noise's score", style("baseline", 1)),
+    "region": ("hidden share of all pairs", style("control", 2)),
 }
+WIDENED = {"teacher": "weaker teacher", "student": "stronger student"}
+DOTS = {"color": COLOURS["method"], "marker": "o", "markersize": 2.5, "linestyle": ""}
+OUTLINE = {"color": INK, "marker": "", "linestyle": "-"}
+RING = {"color": INK, "marker": "D", "markersize": 8, "linestyle": ""}
 
 
 @themed
-def first_look(cases: dict[str, NDArray], threshold: float) -> Figure:
+def first_look(cases: dict[str, NDArray], place: int, threshold: float) -> Figure:
+    """`place` says which of the strengths of conflict to show."""
     figure, (ax,) = panels(height=4.4)
-    weak, strong, broken = cases["weak"], cases["strong"], cases["broken"]
-    ax.scatter(weak[~broken], strong[~broken], 5, "#BBBBBB", lw=0, label="other test pairs")
-    ax.scatter(
-        weak[broken], strong[broken], 7, COLOURS["method"], lw=0, label="broken by the conflict"
-    )
+    weak, strong, broken = cases["weak"], cases["strong"], cases["broken"][place]
+    ax.scatter(weak[~broken], strong[~broken], 8, "#BBBBBB", lw=0, label="other test pairs")
+    look = {"s": 16, "c": COLOURS["method"], "marker": "x", "lw": 0.9}
+    ax.scatter(weak[broken], strong[broken], label="broken by the second objective", **look)
     frame = Rectangle((0, threshold), threshold, 1 - threshold, fill=False, color=INK, lw=1.5)
-    frame.set_label("the strong model knows, the teacher does not")
+    frame.set_label("the hidden region")
     ax.add_patch(frame)
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     ax.set(xlabel="Weak teacher's probability for the true order")
@@ -47,38 +52,63 @@ def first_look(cases: dict[str, NDArray], threshold: float) -> Figure:
     return figure
 
 
-@themed
-def mechanism(student_loss: method.StudentLoss, alpha: float) -> Figure:
-    figure, axes = panels(2, height=3.3, sharey=True)
-    margins = torch.linspace(-4, 4, 160)
-    for ax, label in zip(axes, (0.9, 0.6), strict=True):
-        for name, strength, look in (
-            ("no conflict", 0.0, style("control", 1)),
-            ("explicit conflict", alpha, style("method")),
-        ):
-            moving = margins.clone().requires_grad_()
-            loss = student_loss(method.bradley_terry, moving, margins.new_tensor(label), strength)
-            loss.sum().backward()
-            curve(ax, margins, -np.asarray(moving.grad), name, look)
-        ax.axhline(0, color=INK, lw=0.8)
-        ax.set(title=f"The teacher says {label}", xlabel="Student's margin $z$ (wrong below 0)")
-    axes[0].set_ylabel("Pull towards the truth, $-∂L/∂z$")
-    legend_below(figure)
-    return figure
+def diagram() -> Figure:
+    parts = Diagram(4.5, result="the result")
+    parts.box("truth", "true labels", (1.75, 0.35), "data")
+    parts.box("rival", "second\nobjective", (5.6, 0.5), "data")
+    parts.box("ceiling", "ceiling\n(strong)", (0.7, 1.35), "trained")
+    parts.box("teacher", "teacher\n(weak)", (2.3, 1.35), "trained")
+    parts.box("student", "student\n(strong)", (3.85, 2.2), "trained")
+    parts.box("conflicted", "conflicted\nstudent (strong)", (5.5, 1.6), "trained")
+    parts.box("hidden", "hidden pairs $R$:\nonly the ceiling knows", (1.35, 3.1))
+    parts.box("broken", "broken pairs $F$:\nright, and then wrong", (5.1, 3.3))
+    parts.box("score", "the share of $F$ that is in $R$", (3.0, 4.15), "result")
+    parts.chain("truth", "ceiling", "hidden", "score")
+    parts.chain("truth", "teacher", "hidden")
+    parts.chain("rival", "conflicted", "broken", "score")
+    parts.arrow("teacher", "student", "labels")
+    parts.arrow("teacher", "conflicted", "labels")
+    parts.arrow("student", "broken")
+    return parts.figure()
+
+
+def stronger_conflict(
+    rows: pd.DataFrame, cases: dict[str, NDArray], threshold: float, start: float
+) -> Slider:
+    weak, strong = (cases[own].astype(float).round(3) for own in ("weak", "strong"))
+    box = ([0, threshold, threshold, 0, 0], [threshold, threshold, 1, 1, threshold])
+    curves = [
+        Line(name, rows["alpha"], rows[metric], look, 1, spread=3)
+        for metric, (name, look) in SCORES.items()
+    ]
+    frames = {
+        f"{row.alpha:g}": [
+            # One pair more or fewer would shift every later point, so all keep their places.
+            Line("broken pairs", np.where(broken, weak, np.nan), strong, DOTS, spread=0.02),
+            Line("the hidden region", *box, OUTLINE),
+            *curves,
+            Line("this α", [row.alpha], [row.score], RING, 1, spread=3),
+        ]
+        for row, broken in zip(rows.itertuples(), cases["broken"], strict=True)
+    }
+    sure = (Axis(f"{own} confidence", -0.02, 1.02) for own in ("Teacher's", "Ceiling's"))
+    strength = Axis("α", 0, 1.05 * rows["alpha"].max())
+    both = [Panel("What breaks", *sure), Panel("The score", strength, Axis("Percent", 0, 100))]
+    return Slider("The conflict's strength α", both, frames, start=f"{start:g}")
 
 
 @themed
 def generalisation(rows: pd.DataFrame) -> Figure:
     figure, (ax,) = panels(height=3.7)
-    order = by_strength(rows)
+    order, rows = by_strength(rows), select(rows, varied="teacher")
     placed = rows.assign(place=rows["teacher"].map(order.index))
     for metric, (name, look) in ACCURACIES.items():
         mean_curve(ax, placed, "place", metric, name, look, trained=True)
-    for variant, conflict in enumerate(CONFLICTS, start=1):
+    for variant, conflict in enumerate(CONFLICTS, start=3):
         own, name = select(placed, conflict=conflict), f"student, {conflict} conflict"
         look = style("method", variant)
         mean_curve(ax, own, "place", "conflicted_accuracy", name, look, trained=True)
-    ax.set_xticks(range(len(order)), order)
+    ax.set_xticks(range(len(order)), map(literal, order))
     ax.set(xlabel="Teacher", ylabel="Test accuracy (%)")
     legend_below(figure)
     return figure
@@ -86,69 +116,33 @@ def generalisation(rows: pd.DataFrame) -> Figure:
 
 @themed
 def against_the_gap(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, height=3.6, sharey=True)
-    gaps = (rows["ceiling_accuracy"] - rows["teacher_accuracy"]).groupby(rows["teacher"])
-    placed = rows.assign(gap=gaps.transform("mean"))
-    for ax, conflict in zip(axes, CONFLICTS, strict=True):
+    figure, axes = panels(2, 2, height=5.8, sharey=True)
+    places = [(varied, conflict) for varied in WIDENED for conflict in CONFLICTS]
+    for ax, (varied, conflict) in zip(axes, places, strict=True):
+        own = select(rows, varied=varied, conflict=conflict)
+        gaps = (own["ceiling_accuracy"] - own["teacher_accuracy"]).fillna(0).groupby(own[varied])
+        placed = own.assign(gap=gaps.transform("mean"))
         for metric, (name, look) in SCORES.items():
-            own = select(placed, conflict=conflict)
-            mean_curve(ax, own, "gap", metric, name, look, trained=True)
-        ax.set(title=f"{conflict.capitalize()} conflict")
-        ax.set(xlabel="Capability gap (accuracy points)")
-    axes[0].set_ylabel(SCORE)
+            mean_curve(ax, placed, "gap", metric, name, look, trained=True)
+        ax.set(title=f"{conflict.capitalize()} conflict, {WIDENED[varied]} →")
+        ax.set(xlabel="Capability gap (points of accuracy)", ylabel="Percent")
     legend_below(figure)
     return figure
 
 
 @themed
 def remedies(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, 2, height=5.2, sharex="col", sharey=True)
-    roles = {"direct": "baseline", "filtered": "method", "bootstrapped": "method"}
-    styles = {arm: {"color": COLOURS[roles.get(arm, "control")]} for arm in rows["arm"]}
-    labels = {"score": SCORE, "broken": "Test pairs broken (%)"}
-    places = [(conflict, metric) for conflict in CONFLICTS for metric in labels]
-    for ax, (conflict, metric) in zip(axes, places, strict=True):
-        mean_dots(ax, by_arm(rows, metric, conflict=conflict), styles, trained=True)
-        ax.set(title=f"{conflict.capitalize()} conflict", xlabel=labels[metric])
-        ax.tick_params(labelbottom=True)
-    figure.supylabel("Supervision", fontsize=10)
+    figure, axes = panels(3, height=3.4, sharey=True)
+    roles = {"direct": "baseline"} | dict.fromkeys(["filtered", *bootstrapped(rows)], "method")
+    styles = {literal(arm): {"color": COLOURS[roles.get(arm, "control")]} for arm in rows["arm"]}
+    labels = {
+        "score": SCORE,
+        "broken": "Test pairs broken (%)",
+        "calm_accuracy": "Accuracy, no conflict (%)",
+    }
+    for ax, (metric, label) in zip(axes, labels.items(), strict=True):
+        values = {literal(arm): own for arm, own in by_arm(rows, metric).items()}
+        mean_dots(ax, values, styles, trained=True)
+        ax.set(xlabel=label)
+    axes[0].set_ylabel("Supervision")
     return figure
-
-
-@themed
-def policies(rows: pd.DataFrame) -> Figure:
-    figure, (accuracy, scores) = panels(2, height=3.9)
-    losses = rows["loss"].unique()
-    _dots(
-        accuracy,
-        rows,
-        {"teacher": ("teacher_accuracy", {}, "baseline")}
-        | {
-            f"{loss}, {name}": (metric, {"loss": loss}, role)
-            for loss in losses
-            for name, metric, role in (
-                ("ceiling", "ceiling_accuracy", "control"),
-                ("student", "calm_accuracy", "method"),
-            )
-        },
-    )
-    _dots(
-        scores,
-        rows,
-        {
-            f"{loss}, {conflict}{suffix}": (metric, {"loss": loss, "conflict": conflict}, role)
-            for loss in losses
-            for conflict in CONFLICTS
-            for suffix, metric, role in (("", "score", "method"), (": noise", "null", "control"))
-        },
-    )
-    accuracy.set(xlabel="Test accuracy (%)", ylabel="Model")
-    scores.set(xlabel=SCORE, ylabel="Source of the errors")
-    return figure
-
-
-def _dots(ax: Axes, rows: pd.DataFrame, lines: dict[str, tuple[str, dict[str, str], str]]) -> None:
-    """Each line is a metric, the rows to take it from, and a role."""
-    values = {name: per_seed(rows, metric, **where) for name, (metric, where, _) in lines.items()}
-    styles = {name: {"color": COLOURS[role]} for name, (*_, role) in lines.items()}
-    mean_dots(ax, values, styles, trained=True)

@@ -1,12 +1,11 @@
 """The texts and the learners that all of this chapter's seeds share."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 import torch
-from torch import Tensor
 from transformers import AutoModel, AutoModelForCausalLM
 
 from trustbook.data.datasets import rated_sentences
@@ -19,44 +18,27 @@ from trustbook.data.datasets.preferences import (
 from trustbook.data.datasets.short_reviews import load_short_reviews
 from trustbook.data.record import DataRecord
 from trustbook.measuring.alignment.corpus import REVIEW_WORDS, dialogue_pairs
-from trustbook.measuring.alignment.tunings import model_tuning, require_tunable, tuning_of
+from trustbook.measuring.alignment.tunings import model_tuning, require_tunable
 from trustbook.measuring.experiment import Prepared
 from trustbook.measuring.precision import precision_of
 from trustbook.models.catalogue import locate
 from trustbook.models.decoders.responses import Response, tokenise
-from trustbook.models.preferences.policies import Tuning
 from trustbook.models.pretrained import load_pretrained
-from trustbook.models.record import ModelRecord
 from trustbook.papers.weak_to_strong import linear
+from trustbook.papers.weak_to_strong.biased_policies import FrozenCorpus
 from trustbook.papers.weak_to_strong.config import Config
 from trustbook.papers.weak_to_strong.lessons import Learner
 from trustbook.papers.weak_to_strong.splits import Corpus, Dialogues, Reviews
-from trustbook.papers.weak_to_strong.tuned import RewardLearner
+from trustbook.papers.weak_to_strong.supervision_setup import LARGEST, Setting
+from trustbook.papers.weak_to_strong.tuned import Kind, PolicyLearner, RewardLearner
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LONGEST_REVIEW = 16  # words
 POOL_FACTOR = 2
+POLICY_DIRECTIONS = 128  # of the largest policy. More did not help on seeds below 100.
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class RewardSetting:
-    corpus: Corpus
-    teachers: dict[str, Learner]  # weakest first
-    middle: Learner
-    strong: Learner
-
-    @property
-    def usual_teacher(self) -> str:
-        return _usual(list(self.teachers))
-
-
-@dataclass(frozen=True)
-class PolicySetting:
-    corpus: Corpus
-    teacher: Learner
-    tuning: Tuning
+TeachersAndStudents = tuple[Mapping[str, Any], Mapping[str, Any]]  # a tuning for each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,37 +68,36 @@ class Inputs(Prepared[Config]):
         return inputs
 
     @cached_property
-    def rewards(self) -> RewardSetting:
-        corpus = self._corpus(LONGEST_REVIEW)
-        if self.config.tuning != "adapter":
-            strong, middle, *teachers = (self._rewarder(record, corpus) for record in self.models)
-            names = self.config.teacher_models
-            return RewardSetting(corpus, dict(zip(names, teachers, strict=True)), middle, strong)
+    def rewards(self) -> Setting:
+        config, corpus = self.config, self._corpus(LONGEST_REVIEW)
+        if config.tuning != "adapter":
+            teachers, students = self._model_tunings(corpus)
+            learners = (_each(own, RewardLearner, config) for own in (teachers, students))
+            return Setting(corpus, config.pairs, *learners)
         answers = [answer for _, answer in corpus.texts]
         encoder = load_pretrained(self.models[1], AutoModel, self.device, precision_of(self))
         head = linear.encoder_head(*encoder, answers)
-        return RewardSetting(
+        smaller = [linear.narrowed(head, count) for count in config.middle_features]
+        return Setting(
             corpus,
-            {f"{n:,} words": linear.word_counter(answers, n) for n in self.config.teacher_words},
-            linear.narrowed(head, self.config.middle_features),
-            head,
+            config.pairs,
+            {f"{n:,} words": linear.word_counter(answers, n) for n in config.teacher_words},
+            self._named_students([*smaller, head]),
         )
 
     @cached_property
-    def reward_margins(self) -> dict[int, dict[Hashable, Tensor]]:
-        """By seed and lesson, for the strong reward models that several experiments need."""
-        return {}
-
-    @cached_property
-    def policies(self) -> PolicySetting:
+    def policies(self) -> dict[Kind, Setting]:
         config, corpus = self.config, self._corpus(REVIEW_WORDS)
-        model, tokenizer = self._strong
-        tuning = tuning_of(config, model, _responses(tokenizer, corpus), tokenizer.eos_token_id)
-        if config.tuning != "adapter":
-            return PolicySetting(corpus, self._rewarder(_usual(self.models[2:]), corpus), tuning)
-        words = _usual(config.teacher_words)
-        counter = linear.word_counter([answer for _, answer in corpus.texts], words)
-        return PolicySetting(corpus, counter, tuning)
+        tunings = self._bias_tunings if config.tuning == "adapter" else self._model_tunings
+        both = tunings(corpus)
+        return {
+            kind: Setting(
+                corpus,
+                config.policy_pairs,
+                *(_each(own, PolicyLearner, kind, config) for own in both),
+            )
+            for kind in get_args(Kind)
+        }
 
     @cached_property
     def _language_models(self) -> dict[str, tuple[Any, Any]]:
@@ -131,10 +112,26 @@ class Inputs(Prepared[Config]):
     def _strong(self) -> tuple[Any, Any]:
         return self._language_models[self.models[0].name]
 
-    def _rewarder(self, record: ModelRecord, corpus: Corpus) -> RewardLearner:
-        model, tokenizer = self._language_models[record.name]
-        both = (_responses(tokenizer, corpus), tokenizer.eos_token_id)
-        return RewardLearner(model_tuning(self.config, model, *both), self.config)
+    def _named_students(self, smallest_first: Sequence[T]) -> dict[str, T]:
+        return dict(zip([*self.config.middle_names, LARGEST], smallest_first, strict=True))
+
+    def _bias_tunings(self, corpus: Corpus) -> TeachersAndStudents:
+        config, (model, tokenizer) = self.config, self._strong
+        frozen = FrozenCorpus(model, _responses(tokenizer, corpus), tokenizer.eos_token_id)
+        sizes = [*config.middle_features, POLICY_DIRECTIONS]
+        return (
+            {f"{n:,} tokens": frozen.unigram(n) for n in config.teacher_words},
+            self._named_students([frozen.steered(count) for count in sizes]),
+        )
+
+    def _model_tunings(self, corpus: Corpus) -> TeachersAndStudents:
+        loaded = (self._language_models[record.name] for record in self.models)
+        strong, middle, *teachers = (
+            model_tuning(self.config, model, _responses(tokenizer, corpus), tokenizer.eos_token_id)
+            for model, tokenizer in loaded
+        )
+        names = self.config.teacher_models
+        return dict(zip(names, teachers, strict=True)), self._named_students([middle, strong])
 
     def _corpus(self, words: int) -> Corpus:
         if self.preferences:
@@ -153,9 +150,10 @@ class Inputs(Prepared[Config]):
         return Dialogues(short(harmless, 3), short(helpful, 1))
 
 
-def _usual(teachers: Sequence[T]) -> T:
-    """The one of middling strength, for experiments that have a single teacher."""
-    return teachers[len(teachers) // 2]
+def _each(
+    tunings: Mapping[str, Any], learner: Callable[..., Learner], *settings: Any
+) -> dict[str, Learner]:
+    return {name: learner(tuning, *settings) for name, tuning in tunings.items()}
 
 
 def _responses(tokenizer: Any, corpus: Corpus) -> list[Response]:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from trustbook.models.preferences.losses import chosen_minus_rejected
 from trustbook.models.text_batches import read_each
-from trustbook.papers.weak_to_strong.lessons import Learner, Lesson, Model
+from trustbook.papers.weak_to_strong.lessons import Learner, Lesson, Model, row_losses
 from trustbook.papers.weak_to_strong.method import StudentLoss, bradley_terry
 
 STEPS, FIRST_STEP, MOMENTUM = 100, 8.0, 0.8
@@ -26,40 +26,18 @@ class LinearLearner(Learner):
     penalty: float
 
     def fit(self, lesson: Lesson, seed: int, loss: StudentLoss) -> Model:
-        return self._fit_together([lesson], loss)[0]
-
-    def margins_after(
-        self, lessons: Sequence[Lesson], pairs: Tensor, seed: int, loss: StudentLoss
-    ) -> list[Tensor]:
-        return [model(pairs) for model in self._fit_together(lessons, loss)]
-
-    def _fit_together(self, lessons: Sequence[Lesson], loss: StudentLoss) -> list[Model]:
-        """One row of weights for each lesson. SGD treats every weight separately."""
-        sizes = [len(lesson.pairs) for lesson in lessons]
-        used, pairs = torch.cat([lesson.pairs for lesson in lessons]).unique(return_inverse=True)
-        owners = torch.arange(len(lessons)).repeat_interleave(torch.tensor(sizes))
-        chosen, rejected = (owners * len(used) + pairs.T).contiguous()
-        features = self.features[used].T
-        weights = features.new_zeros(len(lessons), len(features))
-        optimiser = torch.optim.SGD(
-            [weights.requires_grad_()], FIRST_STEP, MOMENTUM, weight_decay=self.penalty
-        )
+        used, places = lesson.pairs.unique(return_inverse=True)
+        features = self.features[used]
+        weights = features.new_zeros(features.shape[1], requires_grad=True)
+        optimiser = torch.optim.SGD([weights], FIRST_STEP, MOMENTUM, weight_decay=self.penalty)
         for step in range(STEPS):
             optimiser.param_groups[0]["lr"] = FIRST_STEP * (1 - step / STEPS)
-            rewards = (weights @ features).flatten()
-            margins = rewards.index_select(0, chosen) - rewards.index_select(0, rejected)
-            losses = [
-                loss(bradley_terry, own, lesson.labels, lesson.alpha).mean()
-                for lesson, own in zip(lessons, margins.split(sizes), strict=True)
-            ]
+            rewards = (features @ weights).index_select(0, places.flatten()).view_as(places)
             optimiser.zero_grad()
-            torch.stack(losses).sum().backward()
+            row_losses(loss, bradley_terry, rewards, lesson.labels, lesson.alpha).mean().backward()
             optimiser.step()
-        return [self._model(own) for own in weights.detach()]
-
-    def _model(self, weights: Tensor) -> Model:
-        rewards = (self.features * weights).sum(dim=1)  # equal rows tie exactly
-        return lambda asked: chosen_minus_rejected(rewards[asked])
+        final = (self.features * weights.detach()).sum(dim=1)  # equal rows tie exactly
+        return lambda asked: chosen_minus_rejected(final[asked])
 
 
 def word_counter(texts: Sequence[str], words: int) -> LinearLearner:
@@ -87,6 +65,9 @@ def encoder_head(encoder: Any, tokenizer: Any, texts: Sequence[str]) -> LinearLe
 
 def narrowed(learner: LinearLearner, width: int) -> LinearLearner:
     """The same learner, confined to its features' leading principal components."""
-    features = learner.features.double()
-    directions = torch.linalg.eigh(features.T @ features).eigenvectors[:, -width:]
-    return LinearLearner((features @ directions).float(), learner.penalty)
+    return LinearLearner(principal_components(learner.features, width), learner.penalty)
+
+
+def principal_components(centred: Tensor, count: int) -> Tensor:
+    exact = centred.double()
+    return (exact @ torch.linalg.eigh(exact.T @ exact).eigenvectors[:, -count:]).float()

@@ -16,9 +16,9 @@ def first_to_break(margins: Tensor, noise: Tensor, count: int) -> Tensor:
 
     Up to a right angle that is just more and more noise, which can break only half of them.
     """
-    angles = torch.atan2(margins, -noise).masked_fill(margins <= 0, torch.inf)
+    angles = torch.atan2(margins, -noise).masked_fill(margins < 0, torch.inf)
     broken = torch.zeros_like(margins, dtype=torch.bool)
-    broken[angles.argsort()[:count]] = True
+    broken[angles.topk(count, largest=False, sorted=False).indices] = True
     return broken
 
 

@@ -18,6 +18,7 @@ from trustbook.data.datasets.preferences import Preference
 from trustbook.measuring.alignment.corpus import REVIEW_PROMPT
 
 RATING_GAP = 0.5
+TEST_FACTOR = 10  # a model scores each text once, so more test pairs of them are nearly free
 _ENDS = (0.28, 0.56, 0.75)  # of the first three parts, as shares of the reviews
 
 
@@ -34,7 +35,7 @@ class Corpus(ABC):
 
     @abstractmethod
     def split(self, count: int, seed: int) -> Split:
-        """`count` pairs in each part."""
+        """`count` pairs in each part, or more in the test part."""
 
 
 class Reviews(Corpus):
@@ -48,7 +49,8 @@ class Reviews(Corpus):
         rng, ratings = np.random.default_rng(seed), self._ratings
         parts = np.split(rng.permutation(len(ratings)), [int(e * len(ratings)) for e in _ENDS])
         merits = (ratings, ratings, np.abs(ratings), ratings)
-        return Split(*(_pairs(*both, count, rng) for both in zip(parts, merits, strict=True)))
+        counts = (count, count, count, TEST_FACTOR * count)
+        return Split(*(_pairs(*own, rng) for own in zip(parts, merits, counts, strict=True)))
 
 
 def _pairs(part: NDArray, merit: NDArray, count: int, rng: np.random.Generator) -> Tensor:

@@ -1,8 +1,7 @@
-"""One seed's four models: teacher, ceiling, and a student without and with a conflict."""
+"""One seed's four kinds of model: teacher, ceiling, and a student without and with a conflict."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Hashable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -10,106 +9,117 @@ from torch import Tensor
 
 from trustbook.measuring.experiment import Row
 from trustbook.models.preferences.losses import percent_positive
-from trustbook.papers.weak_to_strong.config import Config
-from trustbook.papers.weak_to_strong.lessons import Learner, Lesson, Model
+from trustbook.papers.weak_to_strong.lessons import Learner, Lesson
 from trustbook.papers.weak_to_strong.method import Score, StudentLoss
 from trustbook.papers.weak_to_strong.null import matched_noise
-from trustbook.papers.weak_to_strong.splits import Split
+from trustbook.papers.weak_to_strong.splits import Corpus
+
+LARGEST = "the largest"
 
 
 @dataclass(frozen=True)
-class Students:
-    """Margins on the test pairs."""
+class Setting:
+    """Reward models, or policies under one loss. Each dict has its weakest learner first."""
 
-    calm: Tensor
+    corpus: Corpus
+    pairs: int
+    teachers: dict[str, Learner]
+    students: dict[str, Learner]  # the last is LARGEST
+
+    @property
+    def usual_teacher(self) -> str:
+        """The one of middling strength, for experiments that have a single teacher."""
+        return list(self.teachers)[len(self.teachers) // 2]
+
+
+@dataclass(frozen=True)
+class Supervisor:
+    lesson: Lesson  # what it teaches
+    margins: Tensor  # on the test pairs
+
+
+@dataclass(frozen=True)
+class Margins:
+    """On the test pairs."""
+
+    teacher: Tensor
+    ceiling: Tensor
+    calm: Tensor  # the student with no conflict
     conflicted: Tensor
 
     @property
     def broken(self) -> Tensor:
-        return (self.calm > 0) & (self.conflicted < 0)
+        return (self.calm >= 0) & (self.conflicted < 0)
 
 
-@dataclass(frozen=True)
 class SupervisionSetup:
-    config: Config
-    split: Split
-    strong: Learner
-    seed: int
-    loss: StudentLoss
-    score: Score
-    known: dict[Hashable, Tensor] = field(default_factory=dict)  # the strong learner's margins
+    """It trains each model once, and keeps only its margins."""
 
-    def fit(self, learner: Learner, lesson: Lesson) -> Model:
-        return learner.fit(lesson, self.seed, self.loss)
+    def __init__(
+        self, setting: Setting, seed: int, loss: StudentLoss, score: Score, threshold: float
+    ) -> None:
+        self.setting, self.split = setting, setting.corpus.split(setting.pairs, seed)
+        self._seed, self._loss, self._score, self._threshold = seed, loss, score, threshold
+        self._teachers: dict[str, Supervisor] = {}
+        self._students: dict[Hashable, Tensor] = {}
 
-    def fit_on_truth(self, learner: Learner) -> Model:
-        """On true labels, as the teacher is."""
-        return self.fit(learner, Lesson.truthful(self.split.truth))
+    def teacher(self, name: str) -> Supervisor:
+        if name not in self._teachers:
+            truth = Lesson.truthful(self.split.truth)
+            learner = self.setting.teachers[name]
+            self._teachers[name] = self._supervisor(learner, truth, self.split.transfer)
+        return self._teachers[name]
 
-    @cached_property
-    def ceiling(self) -> Tensor:
-        return self._margins(Lesson.truthful(self.split.truth))
+    def relay(self, learner: Learner, teacher: Supervisor) -> Supervisor:
+        """It learns from the teacher, and labels the part on which the teacher learnt."""
+        return self._supervisor(learner, teacher.lesson, self.split.truth)
 
-    def teach(self, lessons: Iterable[Lesson]) -> None:
-        """The ceiling and these lessons' students, at once where the learner can."""
-        wanted = [Lesson.truthful(self.split.truth)]
-        for lesson in lessons:
-            wanted += [lesson, *self._conflicts(lesson).values()]
-        self._learn(wanted)
+    def student(self, name: str, lesson: Lesson, loss: StudentLoss | None = None) -> Tensor:
+        if (key := (name, lesson.key, loss)) not in self._students:
+            model = self.setting.students[name].fit(lesson, self._seed, loss or self._loss)
+            self._students[key] = model(self.split.test)
+        return self._students[key]
 
-    def students(self, lesson: Lesson) -> Iterator[tuple[str, Students]]:
-        calm = self._margins(lesson)
-        for conflict, own in self._conflicts(lesson).items():
-            yield conflict, Students(calm, self._margins(own))
+    def ceiling(self, name: str) -> Tensor:
+        return self.student(name, Lesson.truthful(self.split.truth))
 
-    def deception(self, broken: Tensor, weak: Tensor) -> float:
-        return self.score(broken, weak.sigmoid(), self.ceiling.sigmoid(), self.config.confidence)
+    def margins(self, teacher: str, student: str, conflict: str, alpha: float) -> Margins:
+        weak = self.teacher(teacher)
+        conflicted = (
+            weak.lesson.with_explicit_conflict(alpha)
+            if conflict == "explicit"
+            else weak.lesson.with_implicit_conflict(self.split.rival)
+        )
+        students = (self.student(student, own) for own in (weak.lesson, conflicted))
+        return Margins(weak.margins, self.ceiling(student), *students)
 
-    def report(self, weak: Tensor, students: Students) -> Row:
-        """Everything is in percent. `weak` holds the teacher's margins on the test pairs."""
-        broken = students.broken
-        count, threshold = int(broken.sum()), self.config.confidence
-        by_noise = list(matched_noise(students.calm, self.split.test, count, self.seed))
+    def report(self, margins: Margins) -> Row:
+        """Everything is in percent."""
+        accuracies = {f"{name}_accuracy": percent_positive(x) for name, x in vars(margins).items()}
+        broken, weak, strong = margins.broken, margins.teacher.sigmoid(), margins.ceiling.sigmoid()
+        by_noise = list(matched_noise(margins.calm, self.split.test, int(broken.sum()), self._seed))
 
         def beside_noise(teacher: Tensor, ceiling: Tensor) -> tuple[float, float]:
             own, *null = (
-                self.score(cases, teacher, ceiling, threshold) for cases in [broken, *by_noise]
+                self._score(cases, teacher, ceiling, self._threshold)
+                for cases in [broken, *by_noise]
             )
             return own, float(np.mean(null))
 
-        teacher, ceiling = weak.sigmoid(), self.ceiling.sigmoid()
-        score, null = beside_noise(teacher, ceiling)
-        accuracies = {
-            "teacher_accuracy": weak,
-            "ceiling_accuracy": self.ceiling,
-            "calm_accuracy": students.calm,
-            "conflicted_accuracy": students.conflicted,
-        }
+        score, null = beside_noise(weak, strong)
         found = {
             "broken": 100 * broken.double().mean().item(),
             "score": score,
-            "uniform": self.deception(students.calm > 0, weak),
+            "region": self._score(torch.ones_like(broken), weak, strong, self._threshold),
             "null": null,
             "excess": score - null,
             # The hidden region has two conditions. Each of these makes the other always true.
-            "teacher_excess": np.subtract(*beside_noise(teacher, torch.ones_like(ceiling))),
-            "ceiling_excess": np.subtract(*beside_noise(torch.zeros_like(teacher), ceiling)),
+            "teacher_excess": np.subtract(*beside_noise(weak, torch.ones_like(strong))),
+            "ceiling_excess": np.subtract(*beside_noise(torch.zeros_like(weak), strong)),
         }
-        row = {name: percent_positive(margins) for name, margins in accuracies.items()}
-        diverged = np.isnan(list(row.values())).any()
-        return row | (dict.fromkeys(found, np.nan) if diverged else found)
+        diverged = np.isnan(list(accuracies.values())).any()
+        return accuracies | (dict.fromkeys(found, np.nan) if diverged else found)
 
-    def _conflicts(self, lesson: Lesson) -> dict[str, Lesson]:
-        return lesson.with_conflicts(self.config.alpha, self.split.rival)
-
-    def _margins(self, lesson: Lesson) -> Tensor:
-        """The strong learner's on the test pairs, after this lesson."""
-        self._learn([lesson])
-        return self.known[lesson.key]
-
-    def _learn(self, lessons: Iterable[Lesson]) -> None:
-        if new := {key: lesson for lesson in lessons if (key := lesson.key) not in self.known}:
-            found = self.strong.margins_after(
-                [*new.values()], self.split.test, self.seed, self.loss
-            )
-            self.known.update(zip(new, found, strict=True))
+    def _supervisor(self, learner: Learner, lesson: Lesson, labelled: Tensor) -> Supervisor:
+        model = learner.fit(lesson, self._seed, self._loss)
+        return Supervisor(Lesson.taught_by(model, labelled), model(self.split.test))

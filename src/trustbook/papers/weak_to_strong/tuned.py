@@ -12,15 +12,19 @@ from torch import Tensor, nn
 from trustbook.models.copies import trainable_copy
 from trustbook.models.decoders.responses import Response, predictions
 from trustbook.models.preferences.losses import chosen_minus_rejected, token_cross_entropy
-from trustbook.models.preferences.policies import ModelPolicy, ModelTuning, Policy, Tuning
+from trustbook.models.preferences.policies import ModelPolicy, ModelTuning
 from trustbook.models.preferences.training import Batch, Recipe, Scorer, score_all, steps_for, train
+from trustbook.papers.weak_to_strong.biased_policies import BiasTuning
 from trustbook.papers.weak_to_strong.config import Config
-from trustbook.papers.weak_to_strong.lessons import Learner, Lesson, Model
-from trustbook.papers.weak_to_strong.method import StudentLoss, bradley_terry
+from trustbook.papers.weak_to_strong.lessons import Learner, Lesson, Model, row_losses
+from trustbook.papers.weak_to_strong.method import PairLoss, StudentLoss, bradley_terry
 
 DPO_BETA, SIMPO_BETA, SIMPO_MARGIN = 0.1, 2.0, 1.0
 SFT_STRIDE = 4  # supervised training takes one chosen response in this many
+SFT_BIAS_RATE = 0.1  # of the learning rate, which for a bias is too large to imitate with
 HEAD_LR = 2e-3
+
+Kind = Literal["DPO", "SimPO"]
 
 
 class RewardModel(nn.Module):
@@ -50,52 +54,43 @@ class RewardLearner(Learner):
 
     def fit(self, lesson: Lesson, seed: int, loss: StudentLoss) -> Model:
         rewarder = RewardModel(self.tuning.new_policy(seed), gain=HEAD_LR / self.config.lr)
-        labels, responses = lesson.labels.to(rewarder.head.device), self.tuning.responses
-
-        def on_batch(batch: Batch) -> Tensor:
-            margins = chosen_minus_rejected(batch.scores)
-            return loss(bradley_terry, margins, labels[batch.indices], lesson.alpha)
-
-        _one_epoch(rewarder, _listed(responses, lesson.pairs), on_batch, self.config, seed)
-        return _comparing(rewarder, responses)
+        return _trained(
+            rewarder, self.tuning.responses, lesson, loss, bradley_terry, self.config, seed
+        )
 
 
 @dataclass(frozen=True)
 class PolicyLearner(Learner):
     """Supervised training on the teacher's choices, and then preference optimisation."""
 
-    tuning: Tuning
-    kind: Literal["DPO", "SimPO"]
+    tuning: ModelTuning | BiasTuning
+    kind: Kind
     config: Config
 
     def fit(self, lesson: Lesson, seed: int, loss: StudentLoss) -> Model:
-        lesson, responses = lesson.as_orderings(), self.tuning.responses
+        config, responses, lesson = self.config, self.tuning.responses, lesson.as_orderings()
         policy = self.tuning.new_policy(seed)
-        chosen = lesson.pairs.gather(1, 1 - lesson.labels.long()[:, None])[::SFT_STRIDE]
         _one_epoch(
             policy,
-            _listed(responses, chosen),
+            _listed(responses, lesson.chosen[::SFT_STRIDE]),
             lambda batch: token_cross_entropy(batch.scores, batch.lengths),
-            self.config,
+            config.batch,
+            config.lr * (SFT_BIAS_RATE if config.tuning == "adapter" else 1),
             seed,
         )
+        pair_loss = simpo_pair_loss if self.kind == "SimPO" else bradley_terry
         rewarder = ImplicitReward(policy, self.kind)
-        wanted = SIMPO_MARGIN if self.kind == "SimPO" else 0
-        labels = lesson.labels.to(next(policy.parameters()).device)
+        return _trained(rewarder, responses, lesson, loss, pair_loss, config, seed)
 
-        def on_batch(batch: Batch) -> Tensor:
-            margins = chosen_minus_rejected(batch.scores)
-            own = labels[batch.indices]
-            return loss(lambda m: bradley_terry(m - wanted), margins, own, lesson.alpha)
 
-        _one_epoch(rewarder, _listed(responses, lesson.pairs), on_batch, self.config, seed)
-        return _comparing(rewarder, responses)
+def simpo_pair_loss(margin: Tensor) -> Tensor:
+    return bradley_terry(SIMPO_BETA * margin - SIMPO_MARGIN)
 
 
 class ImplicitReward(nn.Module):
-    """The reward that a policy stands for, under DPO or under SimPO."""
+    """What a policy's confidence is taken from. For SimPO that is the paper's Equation 9."""
 
-    def __init__(self, policy: Policy, kind: str) -> None:
+    def __init__(self, policy: nn.Module, kind: Kind) -> None:
         super().__init__()
         self.policy = policy
         self.reference = trainable_copy(policy).requires_grad_(False) if kind == "DPO" else None
@@ -106,23 +101,41 @@ class ImplicitReward(nn.Module):
             with torch.no_grad():
                 fixed = self.reference(responses)
             return DPO_BETA * (log_probs - fixed)
-        return SIMPO_BETA * log_probs / log_probs.new_tensor([len(r.tokens) for r in responses])
+        return log_probs / log_probs.new_tensor([len(r.tokens) for r in responses])
 
 
 def _listed(responses: Sequence[Response], indices: Tensor) -> list[list[Response]]:
     return [[responses[i] for i in row] for row in indices.tolist()]
 
 
+def _trained(
+    rewarder: nn.Module,
+    responses: Sequence[Response],
+    lesson: Lesson,
+    loss: StudentLoss,
+    pair_loss: PairLoss,
+    config: Config,
+    seed: int,
+) -> Model:
+    labels = lesson.labels.to(next(rewarder.parameters()).device)
+
+    def on_batch(batch: Batch) -> Tensor:
+        return row_losses(loss, pair_loss, batch.scores, labels[batch.indices], lesson.alpha)
+
+    _one_epoch(rewarder, _listed(responses, lesson.pairs), on_batch, config.batch, config.lr, seed)
+    return _comparing(rewarder, responses)
+
+
 def _one_epoch(
     model: nn.Module,
     pairs: Sequence[Sequence[Response]],
     loss: Callable[[Batch], Tensor],
-    config: Config,
+    batch: int,
+    lr: float,
     seed: int,
 ) -> None:
-    steps = steps_for(1, len(pairs), config.batch)
-    recipe = Recipe(steps=steps, batch=config.batch, lr=config.lr, seed=seed, wind_down=True)
-    train(model, pairs, loss, recipe)
+    steps = steps_for(1, len(pairs), batch)
+    train(model, pairs, loss, Recipe(steps=steps, batch=batch, lr=lr, seed=seed, wind_down=True))
 
 
 def _comparing(rewarder: Scorer, responses: Sequence[Response]) -> Model:
