@@ -176,10 +176,9 @@ def test_half_precision_follows_float32(prepare, tuning):
 
 def test_the_frozen_encoder_runs_in_half_precision(prepare, tiny_models, monkeypatch):
     monkeypatch.setattr(inputs, "ENCODER", tiny_models["llama"])
+    frozen = {"tuning": "adapter", "data": "packaged", "reviews": 100}
     exact, half = (
-        prepare(tuning="adapter", data="packaged", reviews=100, precision=own).rewards.students[
-            LARGEST
-        ]
+        prepare(**frozen, precision=own).rewards.students[LARGEST]
         for own in ("float32", "bfloat16")
     )
     assert 0 < (half.features - exact.features).norm() < 0.1 * exact.features.norm()

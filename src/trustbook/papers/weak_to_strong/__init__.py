@@ -21,6 +21,7 @@ CHAPTER = Chapter(
     arxiv="2406.11431",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"policy_seeds": 30},
     memory_parameters=("batch", "max_tokens"),
     parallel_seeds=("reward_models", "remedies", "policies"),
 )
