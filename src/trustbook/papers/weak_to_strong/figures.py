@@ -83,7 +83,7 @@ def stronger_conflict(
     ]
     frames = {
         f"{row.alpha:g}": [
-            # One pair more or fewer would shift every later point, so all keep their places.
+            # Unbroken pairs keep their places, so that the figure check compares like with like.
             Line("broken pairs", np.where(broken, weak, np.nan), strong, DOTS, spread=0.02),
             Line("the hidden region", *box, OUTLINE),
             *curves,
