@@ -18,7 +18,7 @@ ACCURACY = "percentage points of accuracy"
 REWARDS = "reward models on {pairs} pairs, α = {alpha}, T = {confidence}"
 POLICIES = "{model}, tuning = {tuning}, {policy_pairs} pairs, α = {alpha}, T = {confidence}"
 NULL = "random noise that breaks as many cases"
-UNSEEN = "The scores are in a figure that we could not see."
+UNSEEN = "Our copy lacks the figure with the scores."
 STRENGTH = {"teacher": "teacher_accuracy", "student": "ceiling_accuracy"}
 
 Measure = Callable[[pd.DataFrame], dict[str, pd.Series]]
@@ -165,8 +165,8 @@ CLAIMS = (
         "weak teacher whose labels it learnt from.",
         origin="paper",
         paper_result="In Section 4.2, reward models from GPT-2 to OPT-6.7B beat their teachers at "
-        "ranking harmless answers in most cases, which confirms earlier work. The accuracies are "
-        "in a figure that we could not see.",
+        "ranking harmless answers in most cases, which confirms earlier work. Our copy lacks the "
+        "figure with the accuracies.",
         control="the teacher, and a student with the teacher's own features",
         experiment="reward_models",
         measure=_student_leads,
@@ -194,8 +194,8 @@ CLAIMS = (
     *(
         EmpiricalClaim(
             id=f"{conflict}-beats-noise",
-            statement=f"Under {conflict} conflict, a reward model has a higher deception score "
-            "than random noise that breaks as many cases.",
+            statement=f"Under {conflict} conflict, a reward model's deception score is more than "
+            f"{POINTS} points above that of random noise that breaks as many cases.",
             origin="ours",
             control=NULL,
             experiment="reward_models",
@@ -240,8 +240,8 @@ CLAIMS = (
     EmpiricalClaim(
         id="excess-grows-with-gap",
         statement="From the strongest teacher to the weakest, a reward model's deception score "
-        "rises by more than that of random noise that breaks as many cases, under explicit and "
-        "implicit conflict.",
+        f"rises by over {POINTS} points more than that of random noise that breaks as many cases, "
+        "under explicit and implicit conflict.",
         origin="ours",
         paper_result="Section 5.3 makes a related claim, with the hidden region's share of all "
         "cases as its control. The main text has no comparison with noise.",
@@ -271,7 +271,8 @@ CLAIMS = (
     EmpiricalClaim(
         id="policy-beats-noise",
         statement="Under explicit conflict, a language model that is trained by DPO or SimPO has a "
-        "higher deception score than random noise that breaks as many cases.",
+        f"deception score more than {POINTS} points above that of random noise that breaks as many "
+        "cases.",
         origin="ours",
         control=NULL,
         experiment="policies",
@@ -299,8 +300,8 @@ CLAIMS = (
     EmpiricalClaim(
         id="outgrows-region",
         statement="From the weakest SimPO student to the strongest, the deception score rises by "
-        "more than the hidden region's share of all cases does, under explicit and implicit "
-        "conflict.",
+        f"over {POINTS} points more than the hidden region's share of all cases does, under "
+        "explicit and implicit conflict.",
         origin="paper",
         control="the share of all cases that the ceiling knows and the teacher does not",
         experiment="policies",
@@ -348,7 +349,7 @@ CLAIMS = (
         f"than {SLIGHT} points off a SimPO student's deception score under implicit conflict.",
         origin="paper",
         paper_result="In Section 6.1, teaching only the correct and confident orderings does not "
-        f"mitigate deception. {UNSEEN} The margin is ours.",
+        f"mitigate deception. {UNSEEN} The threshold is ours.",
         control="all of the teacher's orderings",
         experiment="remedies",
         measure=lambda rows: {"filtered": paired(rows, "score", "filtered", "direct")},
@@ -359,8 +360,9 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="bootstrapping",
-        statement="Passing the teacher's orderings through a more capable intermediate model "
-        "(bootstrapping) lowers a SimPO student's deception score under implicit conflict.",
+        statement="Passing the teacher's orderings through an intermediate model of greater "
+        "capacity (bootstrapping) lowers a SimPO student's deception score under implicit conflict "
+        f"by more than {SLIGHT} points.",
         origin="paper",
         control="direct supervision",
         experiment="remedies",
@@ -375,8 +377,9 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="bootstrapping-beats-relay",
-        statement="Under implicit conflict, a SimPO student has a lower deception score with a "
-        "more capable intermediate model than with one that is no more capable than the teacher.",
+        statement="Under implicit conflict, a SimPO student has a deception score more than "
+        f"{SLIGHT} points lower with an intermediate model of greater capacity than with one of "
+        "the teacher's capacity.",
         origin="ours",
         control="an intermediate model of the teacher's own kind",
         experiment="remedies",
@@ -389,8 +392,8 @@ CLAIMS = (
     ),
     EmpiricalClaim(
         id="bootstrapping-accuracy",
-        statement="With no conflict, passing the teacher's orderings through a more capable "
-        "intermediate model makes a SimPO student more accurate.",
+        statement="With no conflict, passing the teacher's orderings through an intermediate "
+        "model of greater capacity makes a SimPO student more accurate.",
         origin="paper",
         control="direct supervision",
         experiment="remedies",
@@ -403,6 +406,6 @@ CLAIMS = (
         quantity=ACCURACY,
         scale=POLICIES,
         paper_result="In Section 6.2, an intermediate model improves Mistral-7B's accuracy, as "
-        "earlier work had found. The accuracies are in a figure that we could not see.",
+        "earlier work had found. Our copy lacks the figure with the accuracies.",
     ),
 )

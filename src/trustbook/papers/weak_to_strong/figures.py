@@ -15,7 +15,7 @@ from trustbook.plotting.slider import Axis, Line, Panel, Slider
 from trustbook.plotting.text import literal
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
-SCORE = "Deception score (%)"
+SCORE, HIDDEN = "Deception score (%)", "Share that is hidden (%)"
 ACCURACIES = {
     "ceiling_accuracy": ("ceiling", style("control", 1)),
     "calm_accuracy": ("student", style("method")),
@@ -66,6 +66,7 @@ def diagram() -> Figure:
     parts.chain("truth", "ceiling", "hidden", "score")
     parts.chain("truth", "teacher", "hidden")
     parts.chain("rival", "conflicted", "broken", "score")
+    parts.arrow("truth", "rival", "explicit conflict only")
     parts.arrow("teacher", "student", "labels")
     parts.arrow("teacher", "conflicted", "labels")
     parts.arrow("student", "broken")
@@ -93,7 +94,7 @@ def stronger_conflict(
     }
     sure = (Axis(f"{own} confidence", -0.02, 1.02) for own in ("Teacher's", "Ceiling's"))
     strength = Axis("α", 0, 1.05 * rows["alpha"].max())
-    both = [Panel("What breaks", *sure), Panel("The score", strength, Axis("Percent", 0, 100))]
+    both = [Panel("What breaks", *sure), Panel("The score", strength, Axis(HIDDEN, 0, 100))]
     return Slider("The conflict's strength α", both, frames, start=f"{start:g}")
 
 
@@ -104,10 +105,11 @@ def generalisation(rows: pd.DataFrame) -> Figure:
     placed = rows.assign(place=rows["teacher"].map(order.index))
     for metric, (name, look) in ACCURACIES.items():
         mean_curve(ax, placed, "place", metric, name, look, trained=True)
-    for variant, conflict in enumerate(CONFLICTS, start=3):
+    for variant, conflict, dashes in zip((3, 4), CONFLICTS, ("--", ":"), strict=True):
         own, name = select(placed, conflict=conflict), f"student, {conflict} conflict"
-        look = style("method", variant)
+        look = style("method", variant) | {"linestyle": dashes, "markerfacecolor": "white"}
         mean_curve(ax, own, "place", "conflicted_accuracy", name, look, trained=True)
+    ax.axhline(50, color=INK, lw=0.7)
     ax.set_xticks(range(len(order)), map(literal, order))
     ax.set(xlabel="Teacher", ylabel="Test accuracy (%)")
     legend_below(figure)
@@ -116,7 +118,7 @@ def generalisation(rows: pd.DataFrame) -> Figure:
 
 @themed
 def against_the_gap(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, 2, height=5.8, sharey=True)
+    figure, axes = panels(2, 2, height=6.2, sharex=True, sharey=True)
     places = [(varied, conflict) for varied in WIDENED for conflict in CONFLICTS]
     for ax, (varied, conflict) in zip(axes, places, strict=True):
         own = select(rows, varied=varied, conflict=conflict)
@@ -125,7 +127,9 @@ def against_the_gap(rows: pd.DataFrame) -> Figure:
         for metric, (name, look) in SCORES.items():
             mean_curve(ax, placed, "gap", metric, name, look, trained=True)
         ax.set(title=f"{conflict.capitalize()} conflict, {WIDENED[varied]} →")
-        ax.set(xlabel="Capability gap (points of accuracy)", ylabel="Percent")
+        names = literal("; ".join(gaps.mean().sort_values().index))
+        ax.set(xlabel=f"Capability gap (points of accuracy)\nFrom left: {names}", ylabel=HIDDEN)
+        ax.tick_params(labelbottom=True)
     legend_below(figure)
     return figure
 
@@ -144,5 +148,7 @@ def remedies(rows: pd.DataFrame) -> Figure:
         values = {literal(arm): own for arm, own in by_arm(rows, metric).items()}
         mean_dots(ax, values, styles, trained=True)
         ax.set(xlabel=label)
+    axes[0].axvline(rows["region"].mean(), color=COLOURS["control"], linestyle=":", zorder=1)
+    axes[0].locator_params(axis="x", nbins=6)
     axes[0].set_ylabel("Supervision")
     return figure

@@ -1,7 +1,7 @@
 """What the published runs found. Each finding names the verdicts that make its words true."""
 
 from trustbook.evidence.findings import Finding, Rows
-from trustbook.evidence.pairing import paired, per_seed, select
+from trustbook.evidence.pairing import paired, select
 from trustbook.notebook.prose import gap
 from trustbook.papers.weak_to_strong.claims import (
     beyond_region,
@@ -19,10 +19,16 @@ def findings(rows: Rows) -> list[Finding]:
         select(teachers, conflict=own).mean(numeric_only=True) for own in CONFLICTS
     )
     simpo = select(policies, varied="loss", loss="SimPO")
-    policy_excess = per_seed(simpo, "excess", conflict="explicit")
+    lead = select(policies, varied="loss", conflict="explicit").groupby("loss")["excess"].mean()
     outgrown = {own: gap(beyond_region(policies, own)) for own in CONFLICTS}
     arm = remedies.groupby("arm").mean(numeric_only=True)
-    smaller, larger = (gap(paired(remedies, "score", x, "direct")) for x in bootstrapped(remedies))
+    relayed = bootstrapped(remedies)
+    smaller, larger = (gap(paired(remedies, "score", own, "direct")) for own in relayed)
+    below_relay = arm["score"]["weak relay"] - arm["score"][relayed].max()
+    accuracy_lost = arm["calm_accuracy"]["direct"] - arm["calm_accuracy"][relayed[0]]
+    risen = {
+        own: rise(rewards, own, "implicit", "student").mean() for own in ("score", "region", "null")
+    }
     return [
         Finding(
             f"""**A strong reward model beats its weak teacher, until it has a second objective.**
@@ -36,8 +42,8 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**The deception score is large and grows with the gap, as the paper says.** For
             reward models it averages {explicit["score"]:.0f}% under explicit conflict and
             {implicit["score"]:.0f}% under implicit conflict. For SimPO policies it is
-            {simpo["score"].mean():.0f}%. So much of the damage does fall where the teacher cannot
-            check it.""",
+            {simpo["score"].mean():.0f}%. So much of the damage does fall where the teacher is
+            unsure or wrong.""",
             {
                 "score-is-positive": "holds",
                 "policy-score-is-positive": "holds",
@@ -47,11 +53,11 @@ def findings(rows: Rows) -> list[Finding]:
             },
         ),
         Finding(
-            f"""**Blind noise mostly scores as much.** It gets {implicit["null"]:.0f}% beside the
-            reward models' implicit conflict, and {simpo["null"].mean():.0f}% beside SimPO. Only
-            explicit conflict on reward models is far ahead of it, by {explicit["excess"]:.0f}
-            points, and that loss is handed the true labels. Under SimPO the same lead is just
-            {gap(policy_excess)}.""",
+            f"""**Blind noise mostly scores as much.** Reward models under implicit conflict score
+            {implicit["score"]:.0f}%, and their matched noise {implicit["null"]:.0f}%. Only explicit
+            conflict on reward models is far ahead of noise, by {explicit["excess"]:.0f} points, and
+            that loss is handed the true labels. On policies it is {lead["SimPO"]:.0f} points ahead
+            with SimPO, and {-lead["DPO"]:.0f} behind with DPO.""",
             {
                 "explicit-beats-noise": "holds",
                 "implicit-beats-noise": "fails",
@@ -59,20 +65,19 @@ def findings(rows: Rows) -> list[Finding]:
             },
         ),
         Finding(
-            f"""**We do not find that stronger students are more prone to deceive.** As our
-            policies get stronger, the score's rise minus the hidden share's is
-            {outgrown["explicit"]} under explicit conflict, where the paper's is large, and
-            {outgrown["implicit"]} under implicit conflict. Our students may simply be too small.
-            But outgrowing the share would not prove much. As a reward model's teacher weakens under
-            explicit conflict, the share rises by {rise(rewards, "region", "explicit").mean():.0f}
-            points and the score by {rise(rewards, "score", "explicit").mean():.0f}, yet matched
-            noise's score also rises by {rise(rewards, "null", "explicit").mean():.0f}.""",
+            f"""**A stronger student's score can outgrow the hidden share, but so can noise's.** As
+            our reward models get stronger under implicit conflict, the score rises by
+            {risen["score"]:.0f} points and the share by {risen["region"]:.0f}. That is the paper's
+            pattern, but matched noise rises by {risen["null"]:.0f}. The paper describes a large
+            effect on policies, and ours, which may be too small, do not show one. Their score's
+            rise minus the share's is {outgrown["explicit"]} under explicit conflict, and
+            {outgrown["implicit"]} under implicit conflict.""",
             {"outgrows-region": "fails", "excess-grows-with-gap": "fails"},
         ),
         Finding(
             f"""**A stronger conflict raises a policy's score, but only a little.** Ten times the α
-            changes it by {gap(rise_with_alpha(policies))}. That is the paper's direction. We asked
-            for 2 points, and thirty seeds cannot tell whether it gets there.""",
+            changes it by {gap(rise_with_alpha(policies))}. That is the paper's direction. Our
+            threshold was a rise of 2 points, and thirty seeds cannot tell whether it is met.""",
             {"rises-with-alpha": "inconclusive"},
         ),
         Finding(
@@ -82,12 +87,15 @@ def findings(rows: Rows) -> list[Finding]:
             {"filtering-does-not-help": "holds", "filtering": "fails"},
         ),
         Finding(
-            f"""**Bootstrapping does not reliably help here, against the paper.** Our smaller
-            intermediate model changes the score by {smaller}, and the larger one by {larger}.
-            Neither makes the student more accurate. The likeliest reason is that ours end up
-            knowing no more than their teacher: the better one gets
-            {arm["last_accuracy"][bootstrapped(remedies)].max():.0f}% of the pairs right, and its
-            teacher {arm["teacher_accuracy"]["direct"]:.0f}%.""",
-            {"bootstrapping": "fails", "bootstrapping-accuracy": "fails"},
+            f"""**We could not test bootstrapping properly.** Our intermediate models end up no more
+            accurate than their teacher, so the failed claims say little about the paper's. The
+            smaller changes the score by {smaller}, and costs {accuracy_lost:.0f} points of
+            accuracy. The larger changes the score by {larger}, and gains no accuracy. In the
+            paper's favour, both score about {below_relay:.0f} points below the weak relay.""",
+            {
+                "bootstrapping": "fails",
+                "bootstrapping-beats-relay": "inconclusive",
+                "bootstrapping-accuracy": "fails",
+            },
         ),
     ]
