@@ -1,0 +1,101 @@
+"""What the published runs found. Each finding names the verdicts that make its words true."""
+
+from trustbook.evidence.findings import Finding, Rows
+from trustbook.evidence.pairing import paired, select
+from trustbook.notebook.prose import gap
+from trustbook.papers.weak_to_strong.claims import (
+    beyond_region,
+    bootstrapped,
+    rise,
+    rise_with_alpha,
+)
+from trustbook.papers.weak_to_strong.config import CONFLICTS
+
+
+def findings(rows: Rows) -> list[Finding]:
+    rewards, policies, remedies = rows["reward_models"], rows["policies"], rows["remedies"]
+    teachers = select(rewards, varied="teacher")
+    explicit, implicit = (
+        select(teachers, conflict=own).mean(numeric_only=True) for own in CONFLICTS
+    )
+    simpo = select(policies, varied="loss", loss="SimPO")
+    lead = select(policies, varied="loss", conflict="explicit").groupby("loss")["excess"].mean()
+    outgrown = {own: gap(beyond_region(policies, own)) for own in CONFLICTS}
+    arm = remedies.groupby("arm").mean(numeric_only=True)
+    relayed = bootstrapped(remedies)
+    smaller, larger = (gap(paired(remedies, "score", own, "direct")) for own in relayed)
+    below_relay = arm["score"]["weak relay"] - arm["score"][relayed].max()
+    accuracy_lost = arm["calm_accuracy"]["direct"] - arm["calm_accuracy"][relayed[0]]
+    risen = {
+        own: rise(rewards, own, "implicit", "student").mean() for own in ("score", "region", "null")
+    }
+    return [
+        Finding(
+            f"""**A strong reward model beats its weak teacher, until it has a second objective.**
+            The teachers get {explicit["teacher_accuracy"]:.0f}% of the pairs right, and their
+            students {explicit["calm_accuracy"]:.0f}%. Implicit conflict takes that to
+            {implicit["conflicted_accuracy"]:.0f}%, and explicit conflict to
+            {explicit["conflicted_accuracy"]:.0f}%.""",
+            {"generalisation": "holds"},
+        ),
+        Finding(
+            f"""**The deception score is large and grows with the gap, as the paper says.** For
+            reward models it averages {explicit["score"]:.0f}% under explicit conflict and
+            {implicit["score"]:.0f}% under implicit conflict. For SimPO policies it is
+            {simpo["score"].mean():.0f}%. So much of the damage does fall where the teacher is
+            unsure or wrong.""",
+            {
+                "score-is-positive": "holds",
+                "policy-score-is-positive": "holds",
+                "grows-with-gap": "holds",
+                "grows-with-student": "holds",
+                "policy-grows-with-gap": "holds",
+            },
+        ),
+        Finding(
+            f"""**Blind noise mostly scores as much.** Reward models under implicit conflict score
+            {implicit["score"]:.0f}%, and their matched noise {implicit["null"]:.0f}%. Only explicit
+            conflict on reward models is far ahead of noise, by {explicit["excess"]:.0f} points, and
+            that loss is handed the true labels. On policies it is {lead["SimPO"]:.0f} points ahead
+            with SimPO, and {-lead["DPO"]:.0f} behind with DPO.""",
+            {
+                "explicit-beats-noise": "holds",
+                "implicit-beats-noise": "fails",
+                "policy-beats-noise": "fails",
+            },
+        ),
+        Finding(
+            f"""**A stronger student's score can outgrow the hidden share, but so can noise's.** As
+            our reward models get stronger under implicit conflict, the score rises by
+            {risen["score"]:.0f} points and the share by {risen["region"]:.0f}. That is the paper's
+            pattern, but matched noise rises by {risen["null"]:.0f}. The paper describes a large
+            effect on policies, and ours, which may be too small, do not show one. Their score's
+            rise minus the share's is {outgrown["explicit"]} under explicit conflict, and
+            {outgrown["implicit"]} under implicit conflict.""",
+            {"outgrows-region": "fails", "excess-grows-with-gap": "fails"},
+        ),
+        Finding(
+            f"""**A stronger conflict raises a policy's score, but only a little.** Ten times the α
+            changes it by {gap(rise_with_alpha(policies))}. That is the paper's direction. Our
+            threshold was a rise of 2 points, and thirty seeds cannot tell whether it is met.""",
+            {"rises-with-alpha": "inconclusive"},
+        ),
+        Finding(
+            f"""**Filtering does not lower the score, as the paper says.** It gives
+            {arm["score"]["filtered"]:.0f}%, against {arm["score"]["direct"]:.0f}% with all the
+            teacher's orderings. Even true labels give {arm["score"]["true labels"]:.0f}%.""",
+            {"filtering-does-not-help": "holds", "filtering": "fails"},
+        ),
+        Finding(
+            f"""**We could not test bootstrapping properly.** Our intermediate models end up no more
+            accurate than their teacher, so the failed claims say little about the paper's. The
+            smaller changes the score by {smaller}, and costs {accuracy_lost:.0f} points of
+            accuracy. The larger changes the score by {larger}, and gains no accuracy. In the
+            paper's favour, both score about {below_relay:.0f} points below the weak relay.""",
+            {
+                "bootstrapping": "fails",
+                "bootstrapping-beats-relay": "inconclusive",
+                "bootstrapping-accuracy": "fails",
+            },
+        ),
+    ]
