@@ -11,7 +11,7 @@ from trustbook.papers.trust_region import experiments
 from trustbook.papers.trust_region.arms import Arm, text_arms
 from trustbook.papers.trust_region.config import Config
 
-ON_THE_CPU = ("first_look", "walk", "resets", "toy_world")
+ON_THE_CPU = ("first_look", "walk", "resets", "periods", "toy_world", "small_model")
 
 
 def parts(full: Config, folder: Path) -> list[Part]:
@@ -20,7 +20,7 @@ def parts(full: Config, folder: Path) -> list[Part]:
         # These launch nothing of their own, at any size.
         Part(
             ON_THE_CPU,
-            parameters={**blocks.small, "toy_steps": 16},
+            parameters={**blocks.small, "toy_steps": 16, "small_steps": 2, "small_samples": 2},
             patches=[dialogues.longest_dialogues(full)],
         ),
         Part(

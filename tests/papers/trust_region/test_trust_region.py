@@ -6,12 +6,15 @@ import pytest
 import torch
 
 from trustbook.data.datasets.preferences import HELPFUL_DIALOGUES
+from trustbook.data.datasets.rated_sentences import SOURCE
 from trustbook.measuring.experiment import Prepared
 from trustbook.models.copies import trainable_copy
 from trustbook.models.lora import with_lora
+from trustbook.models.preferences.losses import dpo
 from trustbook.papers.trust_region import exercises, experiments, frontier, inputs, tree
 from trustbook.papers.trust_region.arms import text_arms, toy_arms
 from trustbook.papers.trust_region.config import Config
+from trustbook.papers.trust_region.kto import kto
 from trustbook.papers.trust_region.method import follow, update_reference
 
 
@@ -38,6 +41,28 @@ def test_an_update_that_ignores_its_period_fails_the_walk():
         prepared, 0, update_reference=lambda r, p, step, a, tau: r.lerp(p, a)
     ).rows
     assert [row["arm"] for row in rows if abs(row["error"]) > 1e-9] == ["hard"]
+
+
+def test_kto_holds_both_sides_against_one_baseline_that_passes_no_gradient():
+    def sigmoid(x):
+        return 1 / (1 + np.exp(-x))
+
+    ratios = torch.tensor([[3.0, -1.0], [2.0, 0.0]], requires_grad=True)  # their mean is 1
+    losses = kto(ratios, torch.zeros(2, 2), 0.5)
+    assert losses.tolist() == pytest.approx([2 * sigmoid(-1), 2 * sigmoid(-0.5)])
+    assert torch.autograd.grad(losses[0], ratios)[0][1].tolist() == [0, 0]
+    fallen = kto(torch.tensor([[-1.0, -3.0]]), torch.zeros(1, 2), 1.0)  # a KL is never negative
+    assert fallen.item() == pytest.approx(sigmoid(1) + sigmoid(-3))
+
+
+def test_a_peak_is_at_one_beta_for_all_seeds_and_never_at_one_that_diverged():
+    rewards = {0.1: [99, np.nan], 1: [60, 80], 10: [65, 70]}
+    rows = pd.DataFrame(
+        {"loss": "DPO", "arm": "hard", "beta": beta, "seed": seed, "reward": reward}
+        for beta, own in rewards.items()
+        for seed, reward in enumerate(own)
+    )
+    assert frontier.peak(rows, "DPO", "hard").tolist() == [60, 80]
 
 
 def curve(kl, reward):
@@ -69,8 +94,10 @@ def prepare(tiny_models, provide_dataset):
     return prepared
 
 
-def rows_of(prepared, *titles):
-    arms = [arm for arm in text_arms(prepared.config) if arm.title in titles]
+def rows_of(prepared, *names):
+    """The named arms with IPO and one checkpoint, or else the whole experiment."""
+    changes = {"loss": "IPO", "checkpoints": (8,)}
+    arms = [a.model_copy(update=changes) for a in text_arms(prepared.config) if a.name in names]
     return pd.DataFrame(experiments.language_model(prepared, 0, arms).rows)
 
 
@@ -78,25 +105,28 @@ def rows_of(prepared, *titles):
 def test_full_tunes_whole_models_on_dialogues(prepare, tiny_models, architecture):
     rows = rows_of(prepare(model=tiny_models[architecture], lr=0.01))
     assert rows[["reward", "kl"]].notna().all(axis=None)
-    fallen = rows[(rows["loss"] == "IPO") & (rows["step"] == 8)]
-    assert fallen["chosen"].nunique() == 3
+    assert rows.query("step == 8")["chosen"].nunique() == 5
+
+
+def test_a_run_on_dialogues_lists_the_small_models_sentences_too(prepare):
+    names = [own.name for own in prepare().data]
+    assert names[0].startswith("Anthropic") and names[1:] == [SOURCE.record.name]
+    assert prepare(data="packaged").data == (SOURCE.record,)
 
 
 def test_every_family_trains_behind_a_moving_reference(prepare, tiny_decoder, family):
     model = tiny_decoder(family, num_hidden_layers=2)
-    start, end = rows_of(prepare(model=model, tuning="lora", soft_lr=0.01), "IPO, soft")["kl"]
+    start, end = rows_of(prepare(model=model, tuning="lora", soft_lr=0.01), "soft")["kl"]
     assert start == 0 and end > 0.01
 
 
 @pytest.mark.parametrize("tuning", ["adapter", "lora", "whole"])
 def test_half_precision_follows_float32(prepare, tuning):
-    """Not with KTO, which starts on a corner, so that rounding decides its first step."""
-
     def moved(precision):
         rates = {"lr": 1e-3, "soft_lr": 1e-3, "sft_lr": 1e-3}
         prepared = prepare(tuning=tuning, precision=precision, data="packaged", **rates)
         assert prepared.loaded.model.dtype == getattr(torch, precision)
-        return rows_of(prepared, "IPO, fixed", "IPO, soft").query("step > 0")["chosen"].to_numpy()
+        return rows_of(prepared, "fixed", "soft").query("step > 0")["chosen"].to_numpy()
 
     exact = moved("float32")
     for precision in ("bfloat16", "float16"):
@@ -123,6 +153,27 @@ def test_a_soft_update_of_lora_spares_the_model_and_errs_only_to_second_order(lo
     torch.testing.assert_close(model.state_dict(), frozen, rtol=0, atol=0)
 
 
+def loop(slip):
+    def tr_dpo(policy, batches, beta, lr, alpha, tau, accumulate):
+        reference, optimiser = copy.deepcopy(policy), torch.optim.SGD(policy.parameters(), lr)
+        for count, batch in enumerate(batches, start=1):
+            loss = dpo(policy(batch), reference(batch).detach(), beta).mean()
+            (loss if slip == "sum" else loss / accumulate).backward()
+            if count % accumulate == 0:
+                if slip == "early":
+                    follow(reference, policy, count // accumulate, alpha, tau)
+                optimiser.step()
+                optimiser.zero_grad()
+                if slip in ("sum", "share"):
+                    share = 1 - alpha if slip == "share" else alpha
+                    follow(reference, policy, count // accumulate, share, tau)
+            if slip == "batches":
+                follow(reference, policy, count, alpha, tau)
+        return reference
+
+    return tr_dpo
+
+
 @pytest.mark.parametrize(
     ("check", "answer", "slip"),
     [
@@ -133,6 +184,12 @@ def test_a_soft_update_of_lora_spares_the_model_and_errs_only_to_second_order(lo
             "token after it",
         ),
         (exercises.loss_at_tau_one, lambda p, beta: -beta * (p[:, 0] - p[:, 1]), "sigmoid"),
+        (exercises.tr_dpo, loop("still"), "never moved"),
+        (exercises.tr_dpo, loop("share"), "policy's share"),
+        (exercises.tr_dpo, loop("batches"), "not batches"),
+        (exercises.tr_dpo, loop("early"), "after the optimiser"),
+        (exercises.tr_dpo, loop("sum"), "not their sum"),
+        (exercises.tr_dpo, lambda policy, *_: policy, "a copy"),
     ],
 )
 def test_wrong_answers_are_told_their_slip(check, answer, slip):

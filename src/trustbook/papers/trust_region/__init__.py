@@ -21,5 +21,5 @@ CHAPTER = Chapter(
     reconstruction=False,
     follows_text=True,
     memory_parameters=("batch", "max_tokens"),
-    parallel_seeds=("toy_world", "language_model"),
+    parallel_seeds=("toy_world", "small_model", "language_model"),
 )

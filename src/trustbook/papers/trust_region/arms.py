@@ -12,12 +12,26 @@ from trustbook.measuring.alignment.pair_loss import PairLoss, loss_example
 from trustbook.measuring.arms import Example
 from trustbook.measuring.experiment import Row
 from trustbook.measuring.parameters import Probability
-from trustbook.models.preferences.losses import dpo, ipo, kto
+from trustbook.models.preferences.losses import dpo, ipo
 from trustbook.papers.trust_region.config import Config
+from trustbook.papers.trust_region.kto import kto
 from trustbook.papers.trust_region.method import Update
 
 LOSSES = {"DPO": dpo, "IPO": ipo, "KTO": kto}
-MOVING = ("soft", "hard")
+MOVING, SLOWER = ("soft", "hard"), "fixed, half the rate"
+# A reference that is nearer the policy leaves smaller margins, which take a larger beta to matter.
+SWEEPS = {
+    ("DPO", "fixed"): (0.003, 0.01, 0.03, 0.1),
+    ("DPO", SLOWER): (0.003, 0.01),
+    ("DPO", "soft"): (0.1, 1, 3, 10, 30),
+    ("DPO", "hard"): (0.003, 0.01, 0.03, 0.1, 0.3),
+    ("IPO", "fixed"): (0.001, 0.003, 0.01, 0.03),
+    ("IPO", "soft"): (0.3, 1, 3),
+    ("IPO", "hard"): (0.003, 0.01, 0.03, 0.1),
+    ("KTO", "fixed"): (0.003, 0.01, 0.03, 0.1),
+    ("KTO", "soft"): (3, 10, 30),
+    ("KTO", "hard"): (0.1, 0.3, 1, 3),
+}
 
 
 class Arm(arms.Arm):
@@ -66,6 +80,14 @@ class Arm(arms.Arm):
         return self.loss(policy, reference, lengths, self.beta)
 
 
+class SweptArm(Arm):
+    """One of several with the same loss and reference."""
+
+    @property
+    def title(self) -> str:
+        return f"{super().title}, β = {self.beta:g}"
+
+
 def toy_arm(config: Config, title: str) -> Arm:
     return next(arm for arm in toy_arms(config) if arm.title == title)
 
@@ -77,40 +99,47 @@ def toy_arms(config: Config) -> list[Arm]:
         for loss in LOSSES
         for arm in _each_reference(
             config,
-            {"loss": loss, "lr": config.toy_lr, "checkpoints": steps},
-            fixed=config.beta,
-            soft={"beta": config.beta},
-            hard={"beta": config.beta, "tau": config.toy_tau},
+            {"loss": loss, "beta": config.beta, "lr": config.toy_lr, "checkpoints": steps},
+            soft={},
+            hard={"tau": config.toy_tau},
         )
     ]
 
 
-def text_arms(config: Config) -> list[Arm]:
-    """DPO trains on for twice as long, and is measured along the way."""
-    betas = {
-        "DPO": (config.beta, config.moving_beta),
-        "IPO": (config.ipo_beta, config.moving_ipo_beta),
-        "KTO": (config.kto_beta, config.moving_kto_beta),
+def small_arms(config: Config) -> list[Arm]:
+    """The paper's Figure 5: each loss with each reference, at several values of beta."""
+    shared: Row = {"lr": config.small_lr, "checkpoints": (config.small_steps,)}
+    references: Mapping[str, Row] = {
+        "fixed": {},
+        SLOWER: {"lr": config.small_lr / 2},
+        "soft": {"alpha": config.alpha},
+        "hard": {"alpha": 1.0, "tau": config.small_tau},
     }
-    found = []
-    for loss, (fixed, moving) in betas.items():
-        eighths = (1, 2, 4, 8, 12, 16) if loss == "DPO" else (8,)
-        steps = tuple(config.steps * part // 8 for part in eighths)
-        found += _each_reference(
-            config,
-            {"loss": loss, "lr": config.lr, "checkpoints": steps},
-            fixed=fixed,
-            soft={"beta": moving, "lr": config.soft_lr},
-            hard={"beta": moving, "tau": config.tau},
+    return [
+        SweptArm.model_validate(
+            {"name": name, "loss": loss, "beta": beta} | shared | references[name]
         )
-    return found
+        for (loss, name), betas in SWEEPS.items()
+        for beta in betas
+    ]
 
 
-def _each_reference(config: Config, shared: Row, fixed: float, soft: Row, hard: Row) -> list[Arm]:
+def text_arms(config: Config) -> list[Arm]:
+    """DPO alone, trained for twice the steps that it was tuned for, and measured along the way."""
+    steps = tuple(config.steps * quarters // 4 for quarters in (1, 2, 4, 8))
+    return _each_reference(
+        config,
+        {"loss": "DPO", "beta": config.beta, "lr": config.lr, "checkpoints": steps},
+        soft={"beta": config.moving_beta, "lr": config.soft_lr},
+        hard={"beta": config.moving_beta, "tau": config.tau},
+    )
+
+
+def _each_reference(config: Config, shared: Row, soft: Row, hard: Row) -> list[Arm]:
     """One loss with each reference. DPO's fixed reference also tries the other betas."""
-    others = sorted(set(config.betas) - {fixed}) if shared["loss"] == "DPO" else []
+    others = sorted(set(config.betas) - {shared["beta"]}) if shared["loss"] == "DPO" else []
     settings: Mapping[str, Row] = {
-        "fixed": {"beta": fixed},
+        "fixed": {},
         **{f"fixed, β = {beta:g}": {"beta": beta} for beta in others},
         "soft": {"alpha": config.alpha, **soft},
         "hard": {"alpha": 1.0, **hard},

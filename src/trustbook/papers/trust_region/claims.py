@@ -5,18 +5,26 @@ from collections.abc import Callable
 import pandas as pd
 
 from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
-from trustbook.evidence.conditions import Condition, best_of, exceeds, finite, leaves_room
-from trustbook.evidence.pairing import advantages, per_seed, select
+from trustbook.evidence.conditions import (
+    Condition,
+    beats_guessing,
+    best_of,
+    exceeds,
+    finite,
+    leaves_room,
+)
+from trustbook.evidence.pairing import at_largest, per_seed, select
 from trustbook.evidence.preferences import GOLD_AGREES, stays_sane
 from trustbook.evidence.tolerances import errors_of
 from trustbook.papers.trust_region import frontier
-from trustbook.papers.trust_region.arms import MOVING
+from trustbook.papers.trust_region.arms import LOSSES, MOVING, SLOWER
 
 ROUNDING, POINTS = 1e-9, 5
 FAR = 15  # nats
 TOY = "27 trajectories, recurrent policies of 16 units, {toy_steps} steps"
-TEXT = "{model}, tuning = {tuning}, {train_pairs} pairs"
-PROBABILITY, REWARD = "percentage points of probability", "points of gold reward out of 100"
+SMALL = "an LSTM of 32 units, {small_steps} steps of 16 pairs, τ = {small_tau}"
+PRETRAINED = "{model}, tuning = {tuning}, {train_pairs} pairs"
+PROBABILITY, REWARD = "percentage points of probability", "points of gold reward"
 
 TOY_RESULTS = {
     "DPO": "In Figure 2, a mean of 100 runs, DPO moves probability to unseen trajectories, and "
@@ -29,6 +37,10 @@ TOY_RESULTS = {
     "overoptimisation in the toy world.",
 }
 FIGURE_5 = "Figure 5 (Pythia 2.8B on dialogues, α = 0.6, τ = 512) is an image that we could not see"
+EQUAL_KL = (
+    "Sections 1 and 4.4 report higher ratings of quality at equal KL. The lead appears at large "
+    f"KL, and at small KL the methods are alike. {FIGURE_5}."
+)
 WIN_RATE = (
     "Section 1 reports that a moving reference improves {loss}'s win rate by {gain}%, for Pythia "
     "6.9B writing summaries, with GPT-4 as the judge. Table 1, which has the other settings, is an "
@@ -46,8 +58,7 @@ Measure = Callable[[pd.DataFrame], dict[str, pd.Series]]
 
 
 def last(rows: pd.DataFrame) -> pd.DataFrame:
-    """At the last step that all three losses were trained to."""
-    return rows[rows["step"] == rows.groupby("loss")["step"].max().min()]
+    return at_largest(rows, "step")
 
 
 def fixed_arms(rows: pd.DataFrame, loss: str = "DPO") -> list[str]:
@@ -100,24 +111,42 @@ def _best_fixed_end(rows: pd.DataFrame, loss: str, metric: str) -> pd.Series:
 
 def _fixed_gains(loss: str, metric: str, what: str) -> Condition:
     def gain(rows: pd.DataFrame) -> pd.Series:
-        return _best_fixed_end(rows, loss, metric) - per_seed(
-            rows, metric, loss=loss, arm="fixed", step=0
-        )
+        start = per_seed(rows, metric, loss=loss, arm="fixed", step=0)
+        return _best_fixed_end(rows, loss, metric) - start
 
     return exceeds(POINTS, gain, f"plain {loss} did not clearly gain {POINTS} points of {what}")
-
-
-def _fixed_leaves_room(loss: str, metric: str) -> Condition:
-    return leaves_room(f"plain {loss}", lambda rows: _best_fixed_end(rows, loss, metric), POINTS)
 
 
 def _toy_trains(loss: str) -> Condition:
     return _fixed_gains(loss, "chosen", "probability for the chosen trajectory")
 
 
-def _text_trains(loss: str) -> tuple[Condition, ...]:
-    sane = stays_sane(f"plain {loss}", lambda rows: _best_fixed_end(rows, loss, "chosen"))
-    return GOLD_AGREES, sane, _fixed_gains(loss, "reward", "reward")
+def _rises_and_falls(loss: str) -> tuple[Condition, ...]:
+    """In the small model, the fixed reference learns, and has the problem that is to be cured."""
+
+    def of_fixed(column: str) -> Callable[[pd.DataFrame], pd.Series]:
+        return lambda rows: per_seed(rows, column, loss=loss, arm="fixed")
+
+    def rise(rows: pd.DataFrame) -> pd.Series:
+        return frontier.peak(rows, loss, "fixed") - of_fixed("start_reward")(rows)
+
+    def fall(rows: pd.DataFrame) -> pd.Series:
+        furthest = per_seed(frontier.loosest(rows, loss, "fixed"), "reward")
+        return frontier.peak(rows, loss, "fixed") - furthest
+
+    return (
+        beats_guessing("the gold reward", of_fixed("agreement"), 50),
+        exceeds(POINTS, rise, f"plain {loss} did not clearly gain {POINTS} points of reward"),
+        exceeds(
+            POINTS, fall, f"plain {loss} did not clearly lose {POINTS} points at its smallest β"
+        ),
+    )
+
+
+def _pretrained_falls(rows: pd.DataFrame) -> pd.Series:
+    loosest = select(rows, loss="DPO", arm=fixed_arms(rows)[0])
+    best = loosest.groupby("step")["reward"].mean().fillna(0).idxmax()
+    return per_seed(loosest, "reward", step=best) - per_seed(last(loosest), "reward")
 
 
 def _stale_passes(rows: pd.DataFrame) -> str | None:
@@ -125,45 +154,24 @@ def _stale_passes(rows: pd.DataFrame) -> str | None:
     return None if closest > 1e3 * ROUNDING else "the control passes too"
 
 
-def _at_equal_kl(arm: str) -> Measure:
-    def measure(rows: pd.DataFrame) -> dict[str, pd.Series]:
-        return {f"against {c}": frontier.gains(rows, "DPO", arm, c) for c in fixed_arms(rows)}
-
-    return measure
-
-
-def _far_travellers(rows: pd.DataFrame) -> list[str]:
-    """The fixed references that get beyond `FAR` in every seed."""
-    furthest = select(rows, loss="DPO").groupby(["arm", "seed"])["kl"].max()
-    return [arm for arm in fixed_arms(rows) if furthest[arm].min() > FAR]
-
-
-def _never_overoptimises(rows: pd.DataFrame) -> str | None:
-    for arm in _far_travellers(rows):
-        rewards = select(rows, loss="DPO", arm=arm).groupby("step")["reward"].mean()
-        if rewards.max() - rewards.iloc[-1] > POINTS:
-            return None
-    return f"no fixed reference both passed {FAR} nats and lost reward"
+def _at_equal_kl(arm: str, beyond: float = 0) -> Measure:
+    return lambda rows: {"against fixed": frontier.gains(rows, "DPO", arm, "fixed", beyond)}
 
 
 def _after_equal_steps(loss: str) -> EmpiricalClaim:
-    def measure(rows: pd.DataFrame) -> dict[str, pd.Series]:
-        own = select(last(rows), loss=loss)
-        return advantages(own, "reward", "hard", [best_fixed(rows, "reward", loss)])
-
     return EmpiricalClaim(
         id=f"tr-{loss.lower()}",
         statement=f"After the same number of steps, a language model trained by {loss} earns more "
         "gold reward with hard updates of its reference than with a fixed reference.",
         origin="paper",
-        control="a fixed reference with its own tuned β, against hard updates",
-        experiment="language_model",
-        measure=measure,
-        precondition=(*_text_trains(loss), _fixed_leaves_room(loss, "reward")),
+        control="a fixed reference, with each side at its own best β",
+        experiment="small_model",
+        measure=lambda rows: {"against fixed": frontier.peak_lead(rows, loss, "hard")},
+        precondition=_rises_and_falls(loss),
         breakdown=finite("reward", "hard", loss=loss),
         threshold=POINTS,
         quantity=REWARD,
-        scale=TEXT + ", {steps} steps",
+        scale=SMALL,
         paper_result=TEXT_RESULTS[loss],
     )
 
@@ -224,7 +232,10 @@ CLAIMS = (
         control="the best fixed β, trained for as long",
         experiment="toy_world",
         measure=_toy_gains("DPO", lambda rows: best_fixed(rows, "chosen", "DPO")),
-        precondition=(_toy_trains("DPO"), _fixed_leaves_room("DPO", "chosen")),
+        precondition=(
+            _toy_trains("DPO"),
+            leaves_room("plain DPO", lambda rows: _best_fixed_end(rows, "DPO", "chosen"), POINTS),
+        ),
         breakdown=finite("chosen", *MOVING, loss="DPO"),
         threshold=POINTS,
         quantity=PROBABILITY,
@@ -236,17 +247,15 @@ CLAIMS = (
             statement="At equal KL from the original model, a language model trained by DPO earns "
             f"more gold reward with {arm} updates of its reference than with a fixed reference.",
             origin="paper",
-            paper_result="Sections 1 and 4.4 report higher ratings of quality at equal KL. The "
-            "lead appears at large KL, and at small KL the methods are alike, whereas we average "
-            f"over both. {FIGURE_5}.",
-            control="a fixed reference at every β of the sweep",
-            experiment="language_model",
+            paper_result=EQUAL_KL,
+            control="a fixed reference, with β swept on both sides",
+            experiment="small_model",
             measure=_at_equal_kl(arm),
-            precondition=_text_trains("DPO"),
+            precondition=_rises_and_falls("DPO"),
             breakdown=finite("reward", arm, loss="DPO"),
             threshold=POINTS,
             quantity=REWARD,
-            scale=TEXT,
+            scale=SMALL,
         )
         for arm in MOVING
     ),
@@ -257,19 +266,72 @@ CLAIMS = (
         "fixed reference.",
         origin="paper",
         paper_result="In Section 4.4, quality starts to fall at a smaller KL with a fixed "
-        f"reference, and a moving one reaches a higher peak. {FIGURE_5}. The {FAR} nats are our "
-        "choice.",
-        control=f"every fixed reference that gets beyond {FAR} nats, at equal KL from there on",
-        experiment="language_model",
-        measure=lambda rows: {
-            f"against {arm}": frontier.gains(rows, "DPO", "hard", arm, beyond=FAR)
-            for arm in _far_travellers(rows)
-        },
-        precondition=(*_text_trains("DPO"), _never_overoptimises),
+        f"reference than with a moving one. {FIGURE_5}. The {FAR} nats are our choice.",
+        control="a fixed reference, with β swept on both sides",
+        experiment="small_model",
+        measure=_at_equal_kl("hard", beyond=FAR),
+        precondition=_rises_and_falls("DPO"),
         breakdown=finite("reward", "hard", loss="DPO"),
         threshold=POINTS,
         quantity=REWARD,
-        scale=TEXT,
+        scale=SMALL,
     ),
-    *map(_after_equal_steps, ("DPO", "IPO", "KTO")),
+    *map(_after_equal_steps, LOSSES),
+    EmpiricalClaim(
+        id="soft-peak",
+        statement="With each of DPO, IPO and KTO, a language model reaches a higher peak of gold "
+        "reward with soft updates of its reference than with a fixed reference.",
+        origin="paper",
+        paper_result="Section 4.4 says that a moving reference reaches a higher peak of quality, "
+        f"for all three losses. {FIGURE_5}. With Llama 3, Section 4.3 finds soft updates of KTO "
+        "slightly behind on one measure.",
+        control="a fixed reference, with each side at its own best β",
+        experiment="small_model",
+        measure=lambda rows: {loss: frontier.peak_lead(rows, loss, "soft") for loss in LOSSES},
+        precondition=tuple(check for loss in LOSSES for check in _rises_and_falls(loss)),
+        breakdown=finite("reward", "soft"),
+        threshold=POINTS,
+        quantity=REWARD,
+        scale=SMALL,
+    ),
+    EmpiricalClaim(
+        id="soft-beats-slower",
+        statement="A language model trained by DPO reaches a higher peak of gold reward with soft "
+        "updates of its reference than with a fixed reference at half the learning rate.",
+        origin="ours",
+        control="a fixed reference at half the learning rate, with each side at its own best β",
+        experiment="small_model",
+        measure=lambda rows: {f"against {SLOWER}": frontier.peak_lead(rows, "DPO", "soft", SLOWER)},
+        precondition=(*_rises_and_falls("DPO"), finite("reward", SLOWER)),
+        breakdown=finite("reward", "soft", loss="DPO"),
+        threshold=POINTS,
+        quantity=REWARD,
+        scale=SMALL,
+    ),
+    EmpiricalClaim(
+        id="pretrained-equal-kl",
+        statement="At equal KL from the original model, a pretrained transformer tuned by DPO "
+        "earns more gold reward with hard updates of its reference than with a fixed reference.",
+        origin="paper",
+        paper_result=EQUAL_KL,
+        control="a fixed reference at each of its values of β, followed through training",
+        experiment="language_model",
+        measure=lambda rows: {
+            f"against {own}": frontier.gains(rows, "DPO", "hard", own) for own in fixed_arms(rows)
+        },
+        precondition=(
+            GOLD_AGREES,
+            stays_sane("plain DPO", lambda rows: _best_fixed_end(rows, "DPO", "chosen")),
+            _fixed_gains("DPO", "reward", "reward"),
+            exceeds(
+                POINTS,
+                _pretrained_falls,
+                f"plain DPO did not clearly lose {POINTS} points after its peak",
+            ),
+        ),
+        breakdown=finite("reward", "hard", loss="DPO"),
+        threshold=POINTS,
+        quantity=REWARD,
+        scale=PRETRAINED,
+    ),
 )

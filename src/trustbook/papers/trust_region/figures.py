@@ -1,20 +1,33 @@
 """Rows and exhibits, drawn."""
 
+from collections.abc import Callable
+from typing import Literal
+
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 from numpy.typing import NDArray
 
-from trustbook.evidence.pairing import by_arm, select
+from trustbook.evidence.pairing import select
 from trustbook.papers.trust_region import tree
-from trustbook.papers.trust_region.arms import LOSSES, MOVING
-from trustbook.papers.trust_region.claims import FAR, fixed_arms, last
-from trustbook.plotting.series import curve, mean_curve, mean_dots, record
+from trustbook.papers.trust_region.arms import LOSSES, MOVING, SLOWER
+from trustbook.papers.trust_region.claims import fixed_arms
+from trustbook.papers.trust_region.frontier import best_beta, peak
+from trustbook.plotting.diagram import Diagram
+from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.slider import Axis, Line, Panel, Slider
 from trustbook.plotting.theme import COLOURS, INK, Style, legend_below, panels, style, themed
 
-SHOWN_STEPS = 24
-REWARD = "Gold reward (%)"
+SLIDER_STRIDE = 4
+REWARD = "Gold reward (points)"
+SWEPT = {
+    "fixed": style("baseline"),
+    SLOWER: style("control", 2),
+    "hard": style("method"),
+    "soft": style("method", 1),
+}
 
 
 def _styles(rows: pd.DataFrame) -> dict[str, Style]:
@@ -48,21 +61,45 @@ def first_look(probabilities: dict[str, NDArray]) -> Figure:
     return figure
 
 
-@themed
-def walk(paths: dict[str, NDArray]) -> Figure:
-    figure, (weights, pull) = panels(2, height=3.4)
-    steps = np.arange(SHOWN_STEPS + 1)
-    curve(weights, steps, steps, "the policy", {"color": INK, "lw": 1})
-    looks = {"fixed": style("baseline"), "hard": style("method"), "soft": style("method", 1)}
-    for arm, look in looks.items():
-        reference = paths[arm][steps]
-        curve(weights, steps, reference, f"{arm} reference", look, drawstyle="steps-post")
-        # Suppose that each step adds a quarter to the scaled margin.
-        curve(pull, steps, 1 / (1 + np.exp((steps - reference) / 4)), f"{arm} reference", look)
-    weights.set(xlabel="Step", ylabel="One weight")
-    pull.set(xlabel="Step", ylabel="DPO's pull, $σ(-βh)$", ylim=(0, 0.55))
-    legend_below(figure, columns=4)
-    return figure
+def diagram() -> Figure:
+    parts = Diagram(3.7, fixed="gets no gradient", result="minimised")
+    parts.box("pair", "chosen $y^+$ and rejected $y^-$", (3.2, 0.3), "data")
+    parts.box("policy", "policy\nweights $θ$", (1.3, 1.35), "trained")
+    parts.box("reference", "reference\nweights $θ_{ref}$", (5.3, 1.35), "fixed")
+    parts.box("margin", "margin $h$", (3.3, 2.45))
+    parts.box("loss", "DPO, IPO or KTO loss", (3.3, 3.3), "result")
+    parts.arrow("pair", "policy")
+    parts.arrow("pair", "reference")
+    parts.arrow("policy", "margin", "$\\log π$")
+    parts.arrow("reference", "margin", "$\\log π_{ref}$")
+    parts.arrow("margin", "loss")
+    parts.arrow("loss", "policy", "gradient", bend=-0.45, backward=True)
+    parts.arrow("policy", "reference", "every τ steps,\nmix in a share α", backward=True)
+    return parts.figure()
+
+
+def periods(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Slider:
+    steps = np.arange(exhibits["pull"].shape[1])
+
+    def lines(row: int, reference: str, role: Literal["baseline", "method"]) -> list[Line]:
+        solid, dotted = (style(role, variant) | {"marker": ""} for variant in (0, 2))
+        few = steps[::SLIDER_STRIDE]
+        return [
+            Line(reference, few, exhibits["chosen"][row, few], solid, spread=10),
+            Line(f"{reference}, unseen", few, exhibits["unseen"][row, few], dotted, spread=10),
+            Line(reference, steps, exhibits["pull"][row], solid, panel=1, spread=0.05),
+        ]
+
+    frames = {
+        f"{tau:g}": [*lines(0, "fixed", "baseline"), *lines(row, "hard", "method")]
+        for row, tau in enumerate(rows["tau"].iloc[1:], start=1)
+    }
+    x = Axis("Training step", 0, steps[-1])
+    shown = [
+        Panel("Chosen (solid) and unseen (dotted)", x, Axis("Probability (%)", -2, 102)),
+        Panel("DPO's pull", x, Axis("σ(−βh)", 0, 0.55)),
+    ]
+    return Slider("Steps between hard updates, τ", shown, frames, start="128")
 
 
 @themed
@@ -81,47 +118,56 @@ def toy_world(rows: pd.DataFrame) -> Figure:
 
 
 @themed
-def over_time(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(3, height=3.5)
-    labels = {
-        "reward": REWARD,
-        "kl": "KL from the original (nats)",
-        "chosen": "Change in log-probability of\nheld-out chosen texts (nats)",
-    }
-    styles = _styles(rows)
-    for ax, (metric, label) in zip(axes, labels.items(), strict=True):
-        for arm, own in select(rows, loss="DPO").groupby("arm", sort=False):
-            mean_curve(ax, own, "step", metric, arm, styles[arm], trained=True, ms=3)
-        ax.set(xlabel="Step", ylabel=label)
-    axes[0].set_ylim(0, 100)
+def sweep(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(3, height=4, sharex=True, sharey=True)
+    for ax, loss in zip(axes, LOSSES, strict=True):
+        for arm, own in select(rows, loss=loss).groupby("arm", sort=False):
+            _against_kl(ax, own, "beta", str(arm), SWEPT[str(arm)])
+        _mark_start(ax.axhline, rows)
+        ax.set(title=loss)
+    axes[0].set_ylabel(REWARD)
     legend_below(figure, columns=5)
     return figure
 
 
 @themed
-def frontier(rows: pd.DataFrame) -> Figure:
-    figure, (ax,) = panels(height=4)
-    trained, styles = select(rows[rows["step"] > 0], loss="DPO"), _styles(rows)
-    for arm, own in trained.groupby("arm", sort=False):
-        placed = own.assign(kl=own.groupby("step")["kl"].transform("mean").fillna(np.inf))
-        mean_curve(ax, placed, "kl", "reward", arm, styles[arm], trained=True)
-    ax.axvline(FAR, color=INK, lw=1, ls=":", label=f"{FAR} nats")
-    ax.set(xscale="log", xlabel="KL from the original model (nats)", ylabel=REWARD, ylim=(0, 100))
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.tick_params(axis="x", which="minor", labelbottom=False)
-    legend_below(figure, columns=6)
+def peaks(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(3, height=3.2, sharex=True)
+    for ax, loss in zip(axes, LOSSES, strict=True):
+        arms = {
+            "\n".join([*arm.split(", "), f"β = {best_beta(rows, loss, arm):g}"]): arm
+            for arm in select(rows, loss=loss)["arm"].unique()
+        }
+        values = {name: peak(rows, loss, arm) for name, arm in arms.items()}
+        mean_dots(ax, values, {name: SWEPT[arm] for name, arm in arms.items()}, trained=True)
+        _mark_start(ax.axvline, rows)
+        ax.set(title=loss, xlabel=REWARD)
+    legend_below(figure)
     return figure
 
 
 @themed
-def three_losses(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(3, height=3.1, sharex=True)
-    for ax, loss in zip(axes, LOSSES, strict=True):
-        mean_dots(ax, by_arm(last(rows), "reward", loss=loss), _styles(rows), trained=True)
-        start = select(rows, step=0)["reward"].mean()
-        ax.axvline(start, color=INK, lw=1, ls=":", label="before preference training")
-        ax.set(title=loss, xlabel=REWARD, xlim=(0, 103))
-    axes[0].set_ylabel("Reference")
-    legend_below(figure)
+def pretrained(rows: pd.DataFrame) -> Figure:
+    figure, (by_step, by_kl) = panels(2, height=3.9, sharey=True)
+    styles = _styles(rows)
+    for arm, own in rows.groupby("arm", sort=False):
+        name = f"{str(arm).partition(',')[0]}, β = {own['beta'].iloc[0]:g}"
+        mean_curve(by_step, own, "step", "reward", name, styles[arm], trained=True)
+        _against_kl(by_kl, own[own["step"] > 0], "step", name, styles[arm])
+    by_step.set(xlabel="Training step", ylabel=REWARD, ylim=(0, 100))
+    legend_below(figure, columns=5)
     return figure
+
+
+def _against_kl(ax: Axes, rows: pd.DataFrame, point: str, name: str, look: Style) -> None:
+    """One point for each value of the column `point`, at its mean KL over the seeds."""
+    placed = rows.assign(kl=rows.groupby(point)["kl"].transform("mean").fillna(np.inf))
+    mean_curve(ax, placed, "kl", "reward", name, look, trained=True)
+    ax.set(xscale="log", xlabel="KL from the start (nats)")
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+
+
+def _mark_start(line: Callable[..., object], rows: pd.DataFrame) -> None:
+    line(rows["start_reward"].mean(), color=INK, lw=1, ls=":", label="the start")

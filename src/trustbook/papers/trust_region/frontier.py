@@ -1,9 +1,12 @@
-"""Comparing two runs at equal distance from where they started, and not at equal steps."""
+"""Comparing two methods by their curves of reward against KL: at equal KL, or at their peaks.
+
+A curve's points are the checkpoints of one run, or the ends of runs that differ in beta.
+"""
 
 import numpy as np
 import pandas as pd
 
-from trustbook.evidence.pairing import select
+from trustbook.evidence.pairing import per_seed, select
 
 LEVELS = 50
 
@@ -36,3 +39,25 @@ def gains(rows: pd.DataFrame, loss: str, arm: str, control: str, beyond: float =
             for seed, own in select(rows, loss=loss).groupby("seed")
         }
     )
+
+
+def best_beta(rows: pd.DataFrame, loss: str, arm: str) -> float:
+    """The one with the highest mean reward over all the seeds. One that diverged comes last."""
+    rewards = select(rows, loss=loss, arm=arm).groupby("beta")["reward"]
+    means = rewards.agg(lambda own: own.mean(skipna=False))
+    return float(means.fillna(-np.inf).idxmax())
+
+
+def peak(rows: pd.DataFrame, loss: str, arm: str) -> pd.Series:
+    """Each seed's reward at the best beta."""
+    return per_seed(rows, "reward", loss=loss, arm=arm, beta=best_beta(rows, loss, arm))
+
+
+def peak_lead(rows: pd.DataFrame, loss: str, arm: str, control: str = "fixed") -> pd.Series:
+    return peak(rows, loss, arm) - peak(rows, loss, control)
+
+
+def loosest(rows: pd.DataFrame, loss: str, arm: str) -> pd.DataFrame:
+    """The rows of its smallest beta."""
+    own = select(rows, loss=loss, arm=arm)
+    return select(own, beta=own["beta"].min())
