@@ -20,6 +20,7 @@ CHAPTER = Chapter(
     arxiv="2404.09656",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"small_seeds": 16, "n_seeds": 10},
     memory_parameters=("batch", "max_tokens"),
     parallel_seeds=("toy_world", "small_model", "language_model"),
 )
