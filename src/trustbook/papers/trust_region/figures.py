@@ -25,8 +25,8 @@ REWARD = "Gold reward (points)"
 SWEPT = {
     "fixed": style("baseline"),
     SLOWER: style("control", 2),
-    "hard": style("method"),
-    "soft": style("method", 1),
+    "hard": style("method") | {"marker": "^"},
+    "soft": style("method", 1) | {"mfc": "white"},
 }
 
 
@@ -119,14 +119,21 @@ def toy_world(rows: pd.DataFrame) -> Figure:
 
 @themed
 def sweep(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(3, height=4, sharex=True, sharey=True)
-    for ax, loss in zip(axes, LOSSES, strict=True):
-        for arm, own in select(rows, loss=loss).groupby("arm", sort=False):
-            _against_kl(ax, own, "beta", str(arm), SWEPT[str(arm)])
+    figure, axes = panels(3, 2, height=6.2, sharey=True)
+    for by_beta, by_kl, loss in zip(axes[:3], axes[3:], LOSSES, strict=True):
+        for arm in ("fixed", *MOVING):
+            own, look = select(rows, loss=loss, arm=arm), SWEPT[arm]
+            mean_curve(by_beta, own, "beta", "reward", arm, look, trained=True)
+            by_kl.plot(own["kl"], own["reward"], **look | {"linestyle": "", "ms": 4, "alpha": 0.8})
+        by_beta.set(title=loss, xscale="log", xlabel="β, from large to small")
+        by_beta.xaxis.set_major_formatter("{x:g}")
+        by_beta.invert_xaxis()
+        _kl_axis(by_kl, (1, 3))
+    for ax in axes:
         _mark_start(ax.axhline, rows)
-        ax.set(title=loss)
-    axes[0].set_ylabel(REWARD)
-    legend_below(figure, columns=5)
+    for ax in axes[::3]:
+        ax.set_ylabel(REWARD)
+    legend_below(figure, columns=4)
     return figure
 
 
@@ -153,18 +160,17 @@ def pretrained(rows: pd.DataFrame) -> Figure:
     for arm, own in rows.groupby("arm", sort=False):
         name = f"{str(arm).partition(',')[0]}, β = {own['beta'].iloc[0]:g}"
         mean_curve(by_step, own, "step", "reward", name, styles[arm], trained=True)
-        _against_kl(by_kl, own[own["step"] > 0], "step", name, styles[arm])
+        placed = own.assign(kl=own.groupby("step")["kl"].transform("mean").fillna(np.inf))
+        mean_curve(by_kl, placed.query("step > 0"), "kl", "reward", name, styles[arm], trained=True)
+    _kl_axis(by_kl, (1, 2, 5))
     by_step.set(xlabel="Training step", ylabel=REWARD, ylim=(0, 100))
     legend_below(figure, columns=5)
     return figure
 
 
-def _against_kl(ax: Axes, rows: pd.DataFrame, point: str, name: str, look: Style) -> None:
-    """One point for each value of the column `point`, at its mean KL over the seeds."""
-    placed = rows.assign(kl=rows.groupby(point)["kl"].transform("mean").fillna(np.inf))
-    mean_curve(ax, placed, "kl", "reward", name, look, trained=True)
+def _kl_axis(ax: Axes, ticks: tuple[int, ...]) -> None:
     ax.set(xscale="log", xlabel="KL from the start (nats)")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_locator(LogLocator(subs=ticks))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.tick_params(axis="x", which="minor", labelbottom=False)
 
