@@ -17,7 +17,7 @@ RUNS = {
     1: ({"data": "noise", "text_lr": HUGE}, {"smooth-transition", "own-points-help"}),
     2: ({"lr": HUGE, "task_lr": HUGE}, set()),
     3: ({"model": "llama", "lr": HUGE, "lookup_lr": HUGE}, set()),
-    4: ({"lr": HUGE, "soft_lr": HUGE, "toy_lr": TINY}, set()),
+    4: ({"lr": HUGE, "soft_lr": HUGE, "toy_lr": TINY, "small_lr": TINY}, set()),
     5: ({"lr": HUGE, "dpo_lr": HUGE, "bandit_steps": 1}, {"both-types"}),
     6: ({"model": "gated t5", "test_pairs": 40}, set()),
     7: ({"data": "arbitrary_pairs", "model": "gpt2"}, set()),

@@ -166,7 +166,8 @@ def test_all_policies_of_lora_share_the_one_frozen_model(prepared):
 def test_the_learning_rates_that_are_not_given_suit_the_tuning(chapter, profile):
     def rates(**given):
         config = find_chapter(chapter).config.resolve(profile=profile, data="packaged", **given)
-        return {k: x for k, x in config.parameters.items() if k.endswith("lr") and k != "toy_lr"}
+        names = {k for k in config.parameters if k.endswith("lr")} - {"toy_lr", "small_lr"}
+        return {name: config.parameters[name] for name in names}
 
     adapter, lora, whole = (rates(tuning=own) for own in ("adapter", "lora", "whole"))
     assert all(adapter[name] > lora[name] > whole[name] for name in adapter)

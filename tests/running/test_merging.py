@@ -76,7 +76,7 @@ def other_code(result):
         (lambda r: r.rows.pop("toy_world"), "the code of toy_world"),
         (lambda r: r.experiments["toy_world"].sources.update(update="..."), "reader's code"),
         (other_code, "the code of language_model"),
-        (lambda r: r.experiments["language_model"].seeds.append(100), "with seed 100"),
+        (lambda r: r.experiments["language_model"].seeds.append(600), "with seed 600"),
     ],
 )
 def test_other_code_other_parameters_and_repeated_seeds_are_refused(change, cause):
