@@ -26,9 +26,11 @@ SMALL = "an LSTM of 32 units, {small_steps} steps of 16 pairs, τ = {small_tau}"
 PRETRAINED = "{model}, tuning = {tuning}, {train_pairs} pairs"
 PROBABILITY, REWARD = "percentage points of probability", "points of gold reward"
 
+OUR_THRESHOLD = " The threshold of five points is ours."
+
 TOY_RESULTS = {
-    "DPO": "In Figure 2, a mean of 100 runs, DPO moves probability to unseen trajectories, and "
-    "soft (α = 0.6) and hard (τ = 8) updates take it away from them. We could not see the curves. "
+    "DPO": "The text says of Figure 2, which we could not see, that DPO moves probability to "
+    "unseen trajectories, and that soft (α = 0.6) and hard (τ = 8) updates take it from them. "
     "Halving the steps is our own, stricter, test.",
     "IPO": "Section 3.2 says that IPO raises the probability of unseen trajectories, and that a "
     "moving reference lowers it and raises the chosen one's. It gives no numbers. Halving the "
@@ -162,7 +164,7 @@ def _after_equal_steps(loss: str) -> EmpiricalClaim:
     return EmpiricalClaim(
         id=f"tr-{loss.lower()}",
         statement=f"After the same number of steps, a language model trained by {loss} earns more "
-        "gold reward with hard updates of its reference than with a fixed reference.",
+        f"gold reward with hard updates of its reference than with a fixed one.{OUR_THRESHOLD}",
         origin="paper",
         control="a fixed reference, with each side at its own best β",
         experiment="small_model",
@@ -245,7 +247,8 @@ CLAIMS = (
         EmpiricalClaim(
             id=f"equal-kl-{arm}",
             statement="At equal KL from the original model, a language model trained by DPO earns "
-            f"more gold reward with {arm} updates of its reference than with a fixed reference.",
+            f"more gold reward with {arm} updates of its reference than with a fixed one."
+            + OUR_THRESHOLD,
             origin="paper",
             paper_result=EQUAL_KL,
             control="a fixed reference, with β swept on both sides",
@@ -263,7 +266,7 @@ CLAIMS = (
         id="far-from-start",
         statement=f"At equal KL, beyond {FAR} nats from the original model, a language model "
         "trained by DPO earns more gold reward with hard updates of its reference than with a "
-        "fixed reference.",
+        f"fixed one.{OUR_THRESHOLD}",
         origin="paper",
         paper_result="In Section 4.4, quality starts to fall at a smaller KL with a fixed "
         f"reference than with a moving one. {FIGURE_5}. The {FAR} nats are our choice.",
@@ -280,7 +283,7 @@ CLAIMS = (
     EmpiricalClaim(
         id="soft-peak",
         statement="With each of DPO, IPO and KTO, a language model reaches a higher peak of gold "
-        "reward with soft updates of its reference than with a fixed reference.",
+        f"reward with soft updates of its reference than with a fixed one.{OUR_THRESHOLD}",
         origin="paper",
         paper_result="Section 4.4 says that a moving reference reaches a higher peak of quality, "
         f"for all three losses. {FIGURE_5}. With Llama 3, Section 4.3 finds soft updates of KTO "
@@ -311,7 +314,8 @@ CLAIMS = (
     EmpiricalClaim(
         id="pretrained-equal-kl",
         statement="At equal KL from the original model, a pretrained transformer tuned by DPO "
-        "earns more gold reward with hard updates of its reference than with a fixed reference.",
+        "earns more gold reward with hard updates of its reference than with a fixed one."
+        + OUR_THRESHOLD,
         origin="paper",
         paper_result=EQUAL_KL,
         control="a fixed reference at each of its values of β, followed through training",

@@ -14,7 +14,7 @@ from trustbook.evidence.pairing import select
 from trustbook.papers.trust_region import tree
 from trustbook.papers.trust_region.arms import LOSSES, MOVING, SLOWER
 from trustbook.papers.trust_region.claims import fixed_arms
-from trustbook.papers.trust_region.frontier import best_beta, peak
+from trustbook.papers.trust_region.frontier import best_beta, collapsed, peak
 from trustbook.plotting.diagram import Diagram
 from trustbook.plotting.series import mean_curve, mean_dots, record
 from trustbook.plotting.slider import Axis, Line, Panel, Slider
@@ -22,6 +22,7 @@ from trustbook.plotting.theme import COLOURS, INK, Style, legend_below, panels, 
 
 SLIDER_STRIDE = 4
 REWARD = "Gold reward (points)"
+ON_TOP = {"zorder": 3, "mfc": "white"}
 SWEPT = {
     "fixed": style("baseline"),
     SLOWER: style("control", 2),
@@ -34,9 +35,14 @@ def _styles(rows: pd.DataFrame) -> dict[str, Style]:
     others = [arm for arm in fixed_arms(rows) if arm != "fixed"]
     return {
         "fixed": style("baseline"),
-        **{arm: style("baseline", 1 + i % 4) for i, arm in enumerate(others)},
+        **{arm: style("baseline", 1 + i % 4) | ON_TOP for i, arm in enumerate(others)},
         **{arm: style("method", i) for i, arm in enumerate(reversed(MOVING))},
     }
+
+
+def _with_beta(rows: pd.DataFrame) -> str:
+    """The name of the one arm in these rows."""
+    return f"{rows['arm'].iloc[0].partition(',')[0]}, β = {rows['beta'].iloc[0]:g}"
 
 
 @themed
@@ -67,13 +73,12 @@ def diagram() -> Figure:
     parts.box("policy", "policy\nweights $θ$", (1.3, 1.35), "trained")
     parts.box("reference", "reference\nweights $θ_{ref}$", (5.3, 1.35), "fixed")
     parts.box("margin", "margin $h$", (3.3, 2.45))
-    parts.box("loss", "DPO, IPO or KTO loss", (3.3, 3.3), "result")
+    parts.box("loss", "DPO's loss", (3.3, 3.3), "result")
     parts.arrow("pair", "policy")
     parts.arrow("pair", "reference")
     parts.arrow("policy", "margin", "$\\log π$")
     parts.arrow("reference", "margin", "$\\log π_{ref}$")
     parts.arrow("margin", "loss")
-    parts.arrow("loss", "policy", "gradient", bend=-0.45, backward=True)
     parts.arrow("policy", "reference", "every τ steps,\nmix in a share α", backward=True)
     return parts.figure()
 
@@ -97,7 +102,7 @@ def periods(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Slider:
     x = Axis("Training step", 0, steps[-1])
     shown = [
         Panel("Chosen (solid) and unseen (dotted)", x, Axis("Probability (%)", -2, 102)),
-        Panel("DPO's pull", x, Axis("σ(−βh)", 0, 0.55)),
+        Panel("DPO's pull", x, Axis("σ(−βh)", -0.03, 0.55)),
     ]
     return Slider("Steps between hard updates, τ", shown, frames, start="128")
 
@@ -109,7 +114,9 @@ def toy_world(rows: pd.DataFrame) -> Figure:
     places = [(metric, loss) for metric in ("chosen", "unseen") for loss in LOSSES]
     for ax, (metric, loss) in zip(axes, places, strict=True):
         for arm, own in select(rows, loss=loss).groupby("arm", sort=False):
-            mean_curve(ax, own, "step", metric, arm, styles[arm], trained=True, ms=3)
+            look = styles[arm] | {"ms": 3.5}
+            mean_curve(ax, own, "step", metric, arm, look, trained=True, label=_with_beta(own))
+        ax.axvline(rows["step"].max() // 2, color=INK, lw=0.6)
         ax.set(ylim=(-4, 104), **({"title": loss} if metric == "chosen" else {"xlabel": "Step"}))
     axes[0].set_ylabel("Chosen trajectory (%)")
     axes[3].set_ylabel("Unseen trajectories (%)")
@@ -125,6 +132,8 @@ def sweep(rows: pd.DataFrame) -> Figure:
             own, look = select(rows, loss=loss, arm=arm), SWEPT[arm]
             mean_curve(by_beta, own, "beta", "reward", arm, look, trained=True)
             by_kl.plot(own["kl"], own["reward"], **look | {"linestyle": "", "ms": 4, "alpha": 0.8})
+        lost = rows[collapsed(rows) & (rows["loss"] == loss) & (rows["arm"] != SLOWER)]
+        by_kl.plot(lost["kl"], lost["reward"], "x", color=INK, ms=8, mew=0.7, label="collapsed")
         by_beta.set(title=loss, xscale="log", xlabel="β, from large to small")
         by_beta.xaxis.set_major_formatter("{x:g}")
         by_beta.invert_xaxis()
@@ -133,7 +142,7 @@ def sweep(rows: pd.DataFrame) -> Figure:
         _mark_start(ax.axhline, rows)
     for ax in axes[::3]:
         ax.set_ylabel(REWARD)
-    legend_below(figure, columns=4)
+    legend_below(figure, columns=5)
     return figure
 
 
@@ -157,15 +166,22 @@ def peaks(rows: pd.DataFrame) -> Figure:
 def pretrained(rows: pd.DataFrame) -> Figure:
     figure, (by_step, by_kl) = panels(2, height=3.9, sharey=True)
     styles = _styles(rows)
-    for arm, own in rows.groupby("arm", sort=False):
-        name = f"{str(arm).partition(',')[0]}, β = {own['beta'].iloc[0]:g}"
-        mean_curve(by_step, own, "step", "reward", name, styles[arm], trained=True)
+    for i, (arm, own) in enumerate(rows.groupby("arm", sort=False)):
+        shifted = own.assign(step=own["step"] + (i - 2) * rows["step"].max() / 70)
+        _with_bars(by_step, shifted, "step", styles[arm])
         placed = own.assign(kl=own.groupby("step")["kl"].transform("mean").fillna(np.inf))
-        mean_curve(by_kl, placed.query("step > 0"), "kl", "reward", name, styles[arm], trained=True)
+        _with_bars(by_kl, placed.query("step > 0"), "kl", styles[arm])
     _kl_axis(by_kl, (1, 2, 5))
     by_step.set(xlabel="Training step", ylabel=REWARD, ylim=(0, 100))
     legend_below(figure, columns=5)
     return figure
+
+
+def _with_bars(ax: Axes, rows: pd.DataFrame, x: str, look: Style) -> None:
+    """One arm's mean reward, with bars where overlapping bands could not be told apart."""
+    mean_curve(ax, rows, x, "reward", _with_beta(rows), look, trained=True, linestyle="")
+    ax.lines[-1].set_linestyle(look["linestyle"])
+    ax.collections[-1].set_alpha(0.35)
 
 
 def _kl_axis(ax: Axes, ticks: tuple[int, ...]) -> None:

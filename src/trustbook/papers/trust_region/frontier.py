@@ -9,6 +9,7 @@ import pandas as pd
 from trustbook.evidence.pairing import per_seed, select
 
 LEVELS = 50
+ALIKE = 3  # points: the standard deviation of reward among a collapsed policy's samples is less
 
 
 def reward_at(run: pd.DataFrame, levels: np.ndarray) -> np.ndarray:
@@ -55,6 +56,11 @@ def peak(rows: pd.DataFrame, loss: str, arm: str) -> pd.Series:
 
 def peak_lead(rows: pd.DataFrame, loss: str, arm: str, control: str = "fixed") -> pd.Series:
     return peak(rows, loss, arm) - peak(rows, loss, control)
+
+
+def collapsed(rows: pd.DataFrame) -> pd.Series:
+    """Which runs' samples all earn nearly the same reward. No verdict depends on it."""
+    return rows["spread"] < ALIKE
 
 
 def loosest(rows: pd.DataFrame, loss: str, arm: str) -> pd.DataFrame:
