@@ -46,6 +46,16 @@ def test_two_sittings_give_the_rows_and_verdicts_of_one_run(chapter):
     assert [(c.verdict, c.n) for c in result.claims] == [(c.verdict, c.n) for c in whole.claims]
 
 
+def test_results_of_an_earlier_design_are_refused_with_the_cause():
+    sittings = {name: sitting("07", place) for place, name in enumerate("ab")}
+    for own in sittings.values():
+        own.fingerprint = "earlier"
+        for row in own.rows["reward_models"]:
+            del row["varied"]
+    with pytest.raises(UsageError, match="another design of 07-weak-to-strong"):
+        merged(sittings)
+
+
 def test_times_add_up_peaks_do_not_and_every_machine_is_named():
     first, second = sitting("02", 0), sitting("02", 1)
     for how in second.experiments.values():

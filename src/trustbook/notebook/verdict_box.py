@@ -33,7 +33,7 @@ def verdict_box(claim: ClaimResult, label: str, second: ClaimResult | None = Non
     if second and (claim.kind == "empirical" or second.verdict != claim.verdict):
         parts.append(f"Our second run, on fresh seeds: {verdict_badge(second)}. {_brief(second)}")
         if second.verdict != claim.verdict:
-            parts[-1] += " It is the larger run, so its verdict is the one that we count."
+            parts[-1] += " The second run's verdict is the one that we count."
     if claim.paper_result:
         parts.append(f"In the paper: {plain(claim.paper_result)}")
     return "\n".join(f"> {line}" for line in "\n\n".join(parts).splitlines())

@@ -20,6 +20,11 @@ from trustbook.notebook.published_runs import PublishedRuns, published_runs
 from trustbook.notebook.verdict_box import verdict_box
 
 OUT_OF_DATE = "This finding is out of date."
+_FROM_ONLY_RUN = "These findings, and their numbers, come from our published run."
+_FROM_SECOND_RUN = (
+    "These findings come from our second run, which has fresh seeds, and more of them where the "
+    "first needed more. So their numbers can differ a little from those above."
+)
 _STATES = {
     "holds": "holds",
     "fails": "fails",
@@ -90,8 +95,7 @@ class Verdicts:
             return "Our findings are about our own data. The table below has the verdicts on yours."
         if (published := self._published) is None:
             return "The findings appear here once a `book` run of this code is published."
-        run = "second run, the larger of the two" if published.second else "published run"
-        items = [f"These findings, and their numbers, come from our {run}."]
+        items = [_FROM_SECOND_RUN if published.second else _FROM_ONLY_RUN]
         for finding in published.findings:
             numbers = sorted(map(self._number, finding.rests_on))
             claims = f"Claim{'s' * (len(numbers) > 1)} {_listed(map(str, numbers))}."

@@ -52,7 +52,15 @@ def merged(results: Mapping[str, Result]) -> Result:
     fields = record_fields(joined) | {"parameters": first.parameters | totals}
     result = first.model_copy(update=fields | {"stored": [], "figures": {}, "tolerances": {}})
     result.claims = [_on_all_seeds(own, result) for own in first.claims if own.origin == "reader"]
-    return rejudged(result, chapter.module("claims").CLAIMS)
+    try:
+        return rejudged(result, chapter.module("claims").CLAIMS)
+    except (KeyError, ValueError) as error:
+        if all(own.fingerprint == chapter.fingerprint() for own in sittings.values()):
+            raise
+        raise UsageError(
+            f"These results come from another design of {chapter.name}, whose rows today's claims "
+            "cannot judge. Each still opens with its own verdicts, in `trustbook compare`."
+        ) from error
 
 
 def _on_all_seeds(readers: ClaimResult, result: Result) -> ClaimResult:
