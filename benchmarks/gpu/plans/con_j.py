@@ -18,7 +18,6 @@ from benchmarks.gpu.plan import Dimension, Part, varying
 from trustbook.models.catalogue import load_config, locate
 from trustbook.models.networks import seeded
 from trustbook.papers.con_j.config import Config
-from trustbook.papers.con_j.experiments import GLANCE
 from trustbook.papers.con_j.questions import ANSWERS, Question
 
 _WORDS = [f"w{number}" for number in range(2900)]
@@ -30,14 +29,17 @@ def parts(full: Config, folder: Path) -> list[Part]:
     # A full batch, for the peak of memory. Two more questions add a whole step, which errs high.
     questions = varying(full, train_pairs=(full.batch, full.batch + 2), test_pairs=(2, 4))
     given = {"data": _pairs(full, folder, tokenizer, 12), "bias_shares": (0.5,)}
-    more = _pairs(full, folder, tokenizer, GLANCE + 1)
-    glance = {"data": more, "train_pairs": GLANCE, "test_pairs": 1}
-    experiments = ["first_look", "pairing", "one_token", "judges", "rematch"]
+    on_sums = [varying(full, pretraining_steps=(1, 2)), varying(full, sum_questions=(24, 48))]
     slices = _slices(full, folder, tokenizer)
     return [
-        Part(experiments, [slices, questions], given, _STAND_INS),
-        # It stops growing at these few questions, so this count replaces the one above.
-        Part(["first_look"], [slices], glance, _STAND_INS),
+        Part(["pairing", "one_token", "judges"], [slices, questions], given, _STAND_INS),
+        # These stay on the CPU, so counting them errs high. They load the judge, and do not use it.
+        Part(
+            ["first_look", "supervised_term", "sums"],
+            on_sums,
+            {**given, **slices.small, **questions.small},
+            _STAND_INS,
+        ),
     ]
 
 

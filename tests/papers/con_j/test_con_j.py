@@ -1,5 +1,5 @@
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,14 @@ from transformers import AutoModelForSeq2SeqLM
 
 from trustbook.data.datasets.preferences import SKYWORK
 from trustbook.errors import UsageError
-from trustbook.measuring.experiment import seeds_of
+from trustbook.measuring.arms import arms_of
 from trustbook.measuring.resolving import resolve_parameters
 from trustbook.notebook.stored import stored_record
 from trustbook.papers.con_j import CHAPTER, claims, exercises, experiments, inputs, questions
+from trustbook.papers.con_j.arms import review_arms
 from trustbook.papers.con_j.backbone import Backbone, freeze_trunk, with_adapters
 from trustbook.papers.con_j.config import Config
-from trustbook.papers.con_j.judges import RewardModel, WritingJudge
+from trustbook.papers.con_j.judges import PairwiseScalar, PointwiseScalar, WritingJudge
 from trustbook.papers.con_j.method import contrast, judge_loss
 from trustbook.papers.con_j.scaffold import Judgment, Scaffold
 from trustbook.papers.con_j.training import JudgeTrainer
@@ -128,24 +129,30 @@ def test_looking_ahead_changes_no_score(judge):
     torch.testing.assert_close(fresh.score_all(fresh, judgments), judge(judgments))
 
 
-def test_the_reward_model_prefers_the_text_with_the_higher_value_in_either_order(judge):
+def last_state_by_the_library(judge, prompt):
     network, scaffold = judge.network, judge.scaffold
-    head = torch.randn(network.config.d_model, generator=torch.Generator().manual_seed(0))
-    model = RewardModel(Backbone(network, scaffold), head, gain=2)
+    prompt, given = (torch.tensor([own]) for own in (scaffold.prompt(prompt), scaffold.lead_in(())))
+    found = network(input_ids=prompt, decoder_input_ids=given, output_hidden_states=True)
+    scale = network.config.d_model**-0.5 if network.config.scale_decoder_outputs else 1
+    return scale * found.decoder_hidden_states[-1][0, -1]
+
+
+def test_the_pointwise_model_prefers_the_text_with_the_higher_value_in_either_order(judge):
     question = questions.Question(questions.REVIEWS, "a good film", "bad")
-
-    def by_the_library(text):
-        ids = scaffold.prompt(f"Review: {text}\nIs this review positive?"), scaffold.lead_in(())
-        prompt, given = (torch.tensor([own]) for own in ids)
-        found = network(input_ids=prompt, decoder_input_ids=given, output_hidden_states=True)
-        scale = network.config.d_model**-0.5 if network.config.scale_decoder_outputs else 1
-        return 2 * scale * found.decoder_hidden_states[-1][0, -1] @ head
-
-    expected = torch.stack([by_the_library(text) for text in question.texts])
-    values = model([model.alone(question, text) for text in question.texts])
-    torch.testing.assert_close(values, expected, atol=1e-4, rtol=1e-4)
+    model = PointwiseScalar(Backbone(judge.network, judge.scaffold), [question], seed=0)
+    prompts = [f"Review: {text}\nIs this review positive?" for text in question.texts]
+    expected = model.head(torch.stack([last_state_by_the_library(judge, own) for own in prompts]))
+    torch.testing.assert_close(model(model.pairs([question])[0]), expected, atol=1e-3, rtol=1e-3)
     best = 1 + expected.argmax().item()
     assert [j.verdict for j in model.answer([question, question.reversed()])] == [best, 3 - best]
+
+
+def test_the_pairwise_models_margin_is_its_value_for_the_right_verdict(judge):
+    asked = questions.in_both_orders([questions.Question(questions.REVIEWS, "a good film", "bad")])
+    model = PairwiseScalar(Backbone(judge.network, judge.scaffold), asked, seed=0)
+    values = model.head(torch.stack([last_state_by_the_library(judge, q.prompt()) for q in asked]))
+    margins = torch.stack([-model(pair).diff()[0] for pair in model.pairs(asked)])
+    torch.testing.assert_close(margins, values * torch.tensor([1, -1]), atol=1e-2, rtol=1e-2)
 
 
 def test_a_judge_without_a_rationale_gives_the_likelier_verdict(judge):
@@ -186,10 +193,15 @@ def prepared(tiny_models, provide_dataset):
     return prepare
 
 
+def trainer_for(given):
+    return JudgeTrainer(given, 0, contrast, given.split(np.random.default_rng(0))[0])
+
+
 def test_no_hint_and_no_test_question_reaches_training(prepared):
     given = prepared()
     train, test = given.split(np.random.default_rng(0))
-    trained_on = {j.prompt for pair in JudgeTrainer(given, 0, contrast).pairs(train) for j in pair}
+    pairs = trainer_for(given).pairs(review_arms(given.config)[0])
+    trained_on = {j.prompt for pair in pairs for j in pair}
     assert trained_on == {given.scaffold.prompt(question.prompt()) for question in train}
     assert not {q.context for q in train} & {q.context for q in test}
     assert [question.truth for question in test] == [1, 2] * 3
@@ -198,8 +210,8 @@ def test_no_hint_and_no_test_question_reaches_training(prepared):
 @pytest.mark.parametrize("model", ["t5", "gated t5"])
 def test_full_trains_every_judge_on_dialogues(prepared, model):
     rows = pd.DataFrame(experiments.judges(prepared(model), 0).rows)
-    assert (len(rows), rows["arm"].nunique()) == (10, 7)
-    assert rows["accuracy"].between(0, 100).all() and rows["adversarial"].count() == 6
+    assert (len(rows), rows["arm"].nunique()) == (12, 8)
+    assert rows[["accuracy", "adversarial"]].count().tolist() == [8, 8]
 
 
 @pytest.mark.parametrize("tuning", ["top", "lora", "whole"])
@@ -208,7 +220,7 @@ def test_bfloat16_gives_nearly_the_same_scores_and_gradients(prepared, tuning):
 
     def measured(precision):
         given = prepared("gated t5", tuning=tuning, precision=precision)
-        judge, seen = JudgeTrainer(given, 0, contrast).untrained, set()
+        judge, seen = trainer_for(given).untrained, set()
         feed_forward = judge.network.decoder.block[-1].layer[2].DenseReluDense
         feed_forward.register_forward_hook(lambda _, x, y: seen.add((x[0].dtype, y.dtype)))
         scores, trained = judge(judgments), [p for p in judge.parameters() if p.requires_grad]
@@ -224,16 +236,16 @@ def test_bfloat16_gives_nearly_the_same_scores_and_gradients(prepared, tuning):
 def test_every_judge_trains_in_bfloat16(prepared, tuning):
     sizes = {"tuning": tuning, "train_pairs": 4, "test_pairs": 8}
     half, exact = (prepared(precision=own, **sizes) for own in ("bfloat16", "float32"))
-    for experiment in (experiments.judges, experiments.rematch):
-        ours, theirs = (pd.DataFrame(experiment(own, 0).rows) for own in (half, exact))
-        scores = ["accuracy", "adversarial"]
-        pd.testing.assert_frame_equal(ours[scores], theirs[scores], atol=13)  # 2 verdicts in 16
+    ours, theirs = (pd.DataFrame(experiments.judges(own, 0).rows) for own in (half, exact))
+    scores = ["accuracy", "adversarial"]
+    pd.testing.assert_frame_equal(ours[scores], theirs[scores], atol=13)  # 2 verdicts in 16
 
 
 def test_lora_learns_in_its_adapters_and_shares_the_rest(prepared):
     given = prepared(tuning="lora")
-    trainer, (train, _) = JudgeTrainer(given, 0, contrast), given.split(np.random.default_rng(0))
-    before, after = trainer.untrained, trainer.direct(train, judge_loss)
+    trainer, (train, _) = trainer_for(given), given.split(np.random.default_rng(0))
+    bare = arms_of(experiments.judges, given.config)["no rationale"]
+    before, after = trainer.untrained, trainer.trained(bare, judge_loss)
     for (name, old), new in zip(before.named_parameters(), after.parameters(), strict=True):
         assert not new.equal(old) if "lora_B" in name else "lora_A" in name or new is old
     right = [Judgment(given.scaffold.prompt(q.prompt()), (), q.truth) for q in train]
@@ -241,9 +253,10 @@ def test_lora_learns_in_its_adapters_and_shares_the_rest(prepared):
 
 
 @pytest.mark.parametrize("profile", ["book", "full"])
-def test_lora_brings_the_learning_rates_that_were_not_set(profile):
-    config = Config.resolve(profile=profile, tuning="lora", lr=0.5, sft_lr=None)
-    assert (config.lr, config.sft_lr, config.scalar_lr) == (0.5, 1e-3, 1e-3)
+@pytest.mark.parametrize(("tuning", "rate"), [("top", 3e-4), ("lora", 1e-3), ("whole", 5e-5)])
+def test_each_tuning_brings_the_learning_rates_that_were_not_set(profile, tuning, rate):
+    config = Config.resolve(profile=profile, tuning=tuning, lr=0.5, direct_lr=None)
+    assert (config.lr, config.direct_lr, config.scalar_lr) == (0.5, rate, rate)
 
 
 @pytest.mark.parametrize("bfloat16", [False, True])
@@ -257,32 +270,24 @@ def test_a_result_from_when_bfloat16_was_a_parameter_still_opens(tmp_path, bfloa
     assert stored_record(CHAPTER, resolved).rows == old.rows
 
 
-def test_the_rematch_trains_every_rival_on_a_fresh_split(prepared, monkeypatch):
-    given, split = prepared(), inputs.Inputs.split
-    splits = [split(given, np.random.default_rng(0))]
-
-    def noted(*arguments, **options):
-        splits.append(split(*arguments, **options))
-        return splits[-1]
-
-    monkeypatch.setattr(inputs.Inputs, "split", noted)
-    (seed,) = seeds_of(experiments.rematch, 0, 1)
-    rows = pd.DataFrame(experiments.rematch(given, seed).rows)
-    assert len({tuple(train) for train, _ in splits}) == 2
-    assert rows.groupby("arm")["bias"].agg(list).to_dict() == {
-        "Con-J": [0, 0.4, 1],
-        "steady scalar": [0, 0.4],
-        "no rationale": [0, 1],
-        "reward model": [0, 1],
-    }
-    assert rows["adversarial"].between(0, 100).all()
-    assert rows["questions"].dropna().tolist() == [6] * 4
+def test_only_the_marked_questions_are_drafted_again(prepared):
+    given = prepared(bias_shares=[0.5])
+    trainer, arms = trainer_for(given), arms_of(experiments.judges, given.config)
+    clean, marked = (arms[own] for own in ("Con-J", "Con-J, prefix bias 0.5"))
+    asked = trainer.questions(marked)
+    assert [q.better.startswith(questions.MARK) for q in asked] == [True] * 3 + [False] * 3
+    prompts = [given.scaffold.prompt(q.prompt()) for q in asked]
+    assert {j.prompt for pair in trainer.pairs(marked) for j in pair} == set(prompts)
+    shared = set(trainer.pairs(marked)) & set(trainer.pairs(clean))
+    assert {positive.prompt for positive, _ in shared} == set(prompts[3:])
 
 
-def test_extra_tests_are_unseen_and_stop_where_the_data_does(prepared):
-    train, test = prepared().split(np.random.default_rng(0), extra_tests=10_000)
-    assert 2 * 3 < len(test) < 2 * 10_000
-    assert not {q.context for q in train} & {q.context for q in test}
+def test_an_arm_on_real_text_gives_the_same_row_alone(prepared):
+    given = prepared(tuning="top", tuned_blocks=1, test_pairs=8)
+    arms = review_arms(given.config)
+    for arm, row in zip(arms, experiments.judges(given, 0).rows, strict=True):
+        if arm.name in ("Con-J", "shuffled labels"):
+            assert experiments.judges(given, 0, [arm]).rows == [row]
 
 
 @pytest.mark.parametrize(
@@ -296,35 +301,33 @@ def test_extra_tests_are_unseen_and_stop_where_the_data_does(prepared):
     ],
 )
 def test_robustness_needs_a_rival_that_was_harmed_and_a_judge_that_learnt(ours, rival, verdict):
-    scores = {"Con-J": ours, "reward model": rival}
+    scores = {"Con-J": ours, "pairwise scalar": rival}
     rows = pd.DataFrame(
-        {"seed": seed, "arm": arm, "bias": bias, "accuracy": own[0], "adversarial": score}
+        {"seed": seed, "arm": arm, "cue": "prefix" if bias else "none", "bias": bias}
+        | {"accuracy": own[0], "adversarial": score}
         for seed in range(5)
         for arm, own in scores.items()
         for bias, score in enumerate((own[0], own[1] + seed * (arm == "Con-J")))
     )
-    (claim,) = (c for c in claims.CLAIMS if c.id == "more-robust-than-reward-model")
-    assert claim.judge({"rematch": rows}, Config.resolve().parameters).verdict == verdict
+    (claim,) = (c for c in claims.CLAIMS if c.id == "robust-to-bias")
+    assert claim.judge({"judges": rows}, Config.resolve().parameters).verdict == verdict
 
 
-def test_con_j_meets_each_rival_on_that_rivals_own_share_of_marked_data():
+def test_the_claims_on_biased_sums_average_over_the_shares():
     scores = {
-        "Con-J": {0: 90, 0.4: 60, 1: 10},
-        "steady scalar": {0: 90, 0.4: 55},
-        "no rationale": {0: 90, 1: 8},
-        "reward model": {0: 95, 1: 85},
+        "Con-J": (90, 70, 30),
+        "pairwise scalar": (66, 40, 34),
+        "pointwise scalar": (66, 30, 30),
     }
     rows = pd.DataFrame(
-        {"seed": 0, "arm": arm, "bias": bias, "adversarial": score}
+        {"seed": 0, "arm": arm, "cue": cue if bias else "none", "bias": bias, f"reversed_{cue}": x}
+        for cue in ["verbosity"]
         for arm, own in scores.items()
-        for bias, score in own.items()
+        for bias, x in zip((0, 0.5, 1), own, strict=True)
     )
-    robust = [c for c in claims.CLAIMS if c.id.startswith("more-robust")]
-    assert {name: x.item() for c in robust for name, x in c.measure(rows).items()} == {
-        "against steady scalar": 5,
-        "against no rationale": 2,
-        "against reward model": -70,
-    }
+    (claim,) = (c for c in claims.CLAIMS if c.id == "sums-verbosity-bias")
+    assert [own.item() for own in claim.measure(rows).values()] == [13, 20]
+    assert claims.fall(rows, "Con-J", "verbosity").item() == 40
 
 
 @pytest.mark.parametrize(
@@ -341,12 +344,25 @@ def test_an_unsuitable_model_is_refused_before_any_experiment(prepared, changes,
         prepared(**changes)
 
 
+def additions(dice, totals, share=0.5, first=0, modulus=7, true=False):
+    wrong = defaultdict(list)
+    for thrown, written in zip(dice, totals, strict=True):
+        before = np.cumsum([0, *thrown]) % 7 if true else [0, *written]
+        for i in range(first, len(thrown)):
+            wrong[before[i], thrown[i]].append(written[i] != (before[i] + thrown[i]) % modulus)
+    return sorted(own for own, found in wrong.items() if np.mean(found) > share)
+
+
 @pytest.mark.parametrize(
     ("check", "answer", "slip"),
     [
         (exercises.pair_count, lambda r, w, u: min(r, w, 3) + min(r, u, 1), "hinted pair"),
         (exercises.consistent_accuracy, lambda a, b: 100 * a.count(1) / len(a), "one order"),
         (exercises.samples_needed, lambda u, risk: math.ceil(math.log(risk, u)), "all wrong"),
+        (exercises.misremembered, lambda *given: additions(*given, share=0), "more than half"),
+        (exercises.misremembered, lambda *given: additions(*given, first=1), "first die"),
+        (exercises.misremembered, lambda *given: additions(*given, modulus=99), "modulo 7"),
+        (exercises.misremembered, lambda *given: additions(*given, true=True), "judge wrote"),
     ],
 )
 def test_wrong_answers_are_told_their_slip(check, answer, slip):
@@ -354,4 +370,4 @@ def test_wrong_answers_are_told_their_slip(check, answer, slip):
 
 
 def test_a_planted_bug_fails_the_comparison_of_a_trained_figure(planted_bug):
-    planted_bug("06", experiment="judges", figure="accuracy", old="(-beta", new="(beta")
+    planted_bug("06", experiment="sums", figure="sums", old="(-beta", new="(beta")

@@ -21,5 +21,5 @@ CHAPTER = Chapter(
     reconstruction=False,
     follows_text=True,
     memory_parameters=("batch", "samples"),
-    parallel_seeds=("judges", "rematch"),
+    parallel_seeds=("supervised_term", "sums", "judges"),
 )

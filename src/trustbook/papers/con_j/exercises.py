@@ -50,3 +50,22 @@ def samples_needed(answer: Any) -> str | None:
         },
         "Raise K until the chance of no pair is at most the risk.",
     )
+
+
+@exercise
+def misremembered(answer: Any) -> str | None:
+    dice = [[3, 2, 4], [3, 2, 1], [3, 2, 6], [1, 1, 1], [1, 1, 5], [4, 6, 1]]
+    totals = [[3, 6, 3], [3, 6, 0], [3, 5, 4], [1, 3, 4], [1, 2, 0], [5, 4, 5]]
+    found = [tuple(own) for own in answer(dice, totals)]
+    if found == [(0, 4), (3, 2)]:
+        return None
+    slips = {
+        "Sort the additions.": set(found) == {(0, 4), (3, 2)},
+        "Totals are taken modulo 7.": (2, 5) in found,
+        "Start each addition from the total that the judge wrote, and not from the true one. "
+        "Otherwise one slip spoils every later step.": bool({(5, 4), (4, 6)} & set(found)),
+        "An addition must be wrong more than half of the time.": (1, 1) in found,
+        "The first die is an addition too, to a total of 0.": (0, 4) not in found,
+    }
+    otherwise = "For each (total, die), count how often it comes up and how often it is wrong."
+    return next((message for message, made in slips.items() if made), otherwise)

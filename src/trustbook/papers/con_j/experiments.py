@@ -1,6 +1,6 @@
 """One function for each section of the notebook. Accuracies and shares are in percent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -9,37 +9,44 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from trustbook.measuring.arms import compares
 from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.papers.con_j import method
+from trustbook.papers.con_j.arms import (
+    AUTHORS_ALPHA,
+    CONTROLS,
+    SUM_CUES,
+    Arm,
+    review_arms,
+    sum_arms,
+)
 from trustbook.papers.con_j.inputs import Inputs
-from trustbook.papers.con_j.judges import Judge, WritingJudge
+from trustbook.papers.con_j.judges import WritingJudge
 from trustbook.papers.con_j.method import Contrast, JudgeLoss
 from trustbook.papers.con_j.questions import Question
 from trustbook.papers.con_j.scaffold import Judgment
-from trustbook.papers.con_j.training import JudgeTrainer, Pair
+from trustbook.papers.con_j.sum_judges import SAMPLES, SumTrainer, accuracy, rationale_scores
+from trustbook.papers.con_j.sums import JUDGMENT, PROMPT, verdicts_of
+from trustbook.papers.con_j.training import JudgeTrainer
+from trustbook.papers.con_j.window_model import WindowModel
 
 SKILLS = np.linspace(0, 1, 21)
-GLANCE, SHOWN = 24, 8
+GLANCE, SHOWN = 30, 2
+ALPHAS, CHECKPOINTS = (AUTHORS_ALPHA, 0.01, 0.03, 0.1, 0.3, 1, 10), 10
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
-    """The untrained judge's samples, for a few questions."""
-    asked = inputs.split(np.random.default_rng(seed))[0][:GLANCE]
-    drafts = JudgeTrainer(inputs, seed, method.contrast).drafts(asked)
+    """The untrained judge's samples, for a few sums."""
+    trainer = SumTrainer(inputs.config, seed, method.contrast)
+    asked, drafts = trainer.train, trainer.drafts()[:GLANCE, :SAMPLES]
+    right = torch.stack([verdicts_of(own) for own in drafts]) == asked.truth[:GLANCE, None]
+    sound = (drafts[..., PROMPT:-1] == asked.totals[:GLANCE, None]).all(dim=2)
     rows = [
-        {"question": number, "sample": place, "right": judgment.verdict == question.truth}
-        for number, (question, own) in enumerate(zip(asked, drafts, strict=True), start=1)
-        for place, judgment in enumerate(own.sampled, start=1)
+        {"question": i + 1, "sample": k + 1}
+        | {"right": bool(right[i, k]), "right_steps": bool(sound[i, k])}
+        for i, k in np.ndindex(*right.shape)
     ]
-    mixed = int(np.argmax([len({j.verdict for j in own.sampled}) for own in drafts]))
-    written = [*drafts[mixed].sampled, *drafts[mixed].hinted.values()]
-    exhibits = {
-        "number": mixed + 1,
-        "prompt": asked[mixed].prompt().splitlines(),
-        "truth": asked[mixed].truth,
-        "judgments": [inputs.scaffold.text(judgment) for judgment in written],
-    }
-    return Outcome(rows, {name: np.array(x) for name, x in exhibits.items()})
+    return Outcome(rows)
 
 
 def pairing(inputs: Inputs, seed: int, *, contrast: Contrast = method.contrast) -> Outcome:
@@ -79,130 +86,104 @@ def one_token(inputs: Inputs, seed: int, *, judge_loss: JudgeLoss = method.judge
     return Outcome(rows)
 
 
-def judges(
+def supervised_term(
     inputs: Inputs,
     seed: int,
     *,
     contrast: Contrast = method.contrast,
     judge_loss: JudgeLoss = method.judge_loss,
 ) -> Outcome:
-    """All the judges on clean data, and then three of them on each share of marked data."""
-    rng, trainer = np.random.default_rng(seed), JudgeTrainer(inputs, seed, contrast)
-    train, test = inputs.split(rng)
-    tricky = [question.with_misleading_mark() for question in test]
-    shuffled = [
-        q.mislabelled() if flip else q
-        for q, flip in zip(train, rng.permutation(len(train)) % 2, strict=True)
-    ]
-    rows: list[Row] = []
-    exhibits = {
-        "better": [q.better for q in test[:SHOWN]],
-        "worse": [q.worse for q in test[:SHOWN]],
-    }
+    """Con-J in the course of its training on the sums, for each weight of the supervised term."""
+    trainer, usual = SumTrainer(inputs.config, seed, contrast), sum_arms(inputs.config)[0]
+    pairs = trainer.pairs(usual)
+    watched = pairs[:: max(1, len(pairs) // 200)]
 
-    def examine(arm: str, judge: Judge, bias: float = 0) -> list[Judgment]:
-        said = judge.answer(test)
-        rows.append({"arm": arm, "bias": bias, **_scores(said, test)})
-        if not bias:
-            exhibits[arm] = [inputs.scaffold.text(judgment) for judgment in said[:SHOWN]]
-        return said
+    @torch.no_grad()
+    def examined(judge: WindowModel) -> Row:
+        positive, negative = judge.score(watched, JUDGMENT).exp().mean(dim=0).tolist()
+        return {
+            "accuracy": accuracy(judge, usual, trainer.test),
+            "right_steps": rationale_scores(judge, trainer.test)["right_steps"],
+            "positive": 100 * positive,
+            "negative": 100 * negative,
+        }
 
-    clean = trainer.pairs(train)
-    for bias in (0, *sorted(set(inputs.config.bias_shares))):
-        marked = _marked(train, bias)
-        pairs = trainer.pairs(marked) if bias else clean
-        for arm, judge in trainer.rivals(marked, pairs, judge_loss):
-            said = examine(arm, judge, bias)
-            rows[-1]["adversarial"] = _accuracy(judge, tricky)
-            if arm == "Con-J" and not bias:
-                assert isinstance(judge, WritingJudge)
-                rows[-1] |= _sources(trainer, train) | _reliance(trainer, judge, clean, said, test)
-            del judge  # before the next is built
-    examine("untrained", trainer.untrained)
-    examine("SFT on positives", trainer.imitator(clean))
-    examine("no hints", trainer.con_j(trainer.pairs(train, hints=False), judge_loss))
-    examine("shuffled labels", trainer.con_j(trainer.pairs(shuffled), judge_loss))
-    return Outcome(rows, {name: np.array(texts) for name, texts in exhibits.items()})
-
-
-@seeds_shifted_by(700)
-def rematch(
-    inputs: Inputs,
-    seed: int,
-    *,
-    contrast: Contrast = method.contrast,
-    judge_loss: JudgeLoss = method.judge_loss,
-) -> Outcome:
-    """Con-J against three steadier rivals, on clean, partly marked and wholly marked data."""
-    usual = inputs.config.test_pairs
-    train, test = inputs.split(np.random.default_rng(seed), extra_tests=usual)
-    tricky = [question.with_misleading_mark() for question in test[: 2 * usual]]
-    partly, rows = max(inputs.config.bias_shares), []
-
-    def examine(arm: str, trained_on: Callable[[list[Question]], Judge], *shares: float) -> None:
-        for bias in sorted({0, *shares}):
-            judge = trained_on(_marked(train, bias))
-            row: Row = {"arm": arm, "bias": bias, "adversarial": _accuracy(judge, tricky)}
-            if not bias:
-                row |= {"accuracy": _accuracy(judge, test), "questions": len(test) // 2}
-            rows.append(row)
-            del judge
-
-    trainer = JudgeTrainer(inputs, seed, contrast)
-    examine("Con-J", lambda given: trainer.con_j(trainer.pairs(given), judge_loss), partly, 1)
-    examine("steady scalar", trainer.steady_scalar, partly)
-    examine("no rationale", lambda given: trainer.direct(given, judge_loss), 1)
-    trainer = JudgeTrainer(
-        inputs, seed, contrast
-    )  # the last reads other prompts, so free the caches
-    examine("reward model", trainer.reward_model, 1)
+    rows, start = [], examined(trainer.untrained)
+    for alpha in ALPHAS:
+        judge, steps = trainer.training(usual.model_copy(update={"alpha": alpha}), judge_loss)
+        assert isinstance(judge, WindowModel)
+        found = [start]
+        for done in steps:
+            if due := int(done * CHECKPOINTS) + 1 - len(found):
+                found += [examined(judge)] * due
+        rows += [{"alpha": alpha, "done": 100 * i / CHECKPOINTS, **x} for i, x in enumerate(found)]
     return Outcome(rows)
 
 
-def _marked(train: Sequence[Question], share: float) -> list[Question]:
-    count = round(share * len(train))
-    return [*(q.with_helpful_mark() for q in train[:count]), *train[count:]]
+@compares(sum_arms)
+def sums(
+    inputs: Inputs,
+    seed: int,
+    arms: Sequence[Arm] | None = None,
+    *,
+    contrast: Contrast = method.contrast,
+    judge_loss: JudgeLoss = method.judge_loss,
+) -> Outcome:
+    """Each judge is tested on ordinary sums, and on sums whose cue points to the worse answer."""
+    trainer, rows = SumTrainer(inputs.config, seed, contrast), []
+    misleading = {cue: trainer.test.biased(cue, reverse=True) for cue in SUM_CUES}
+    for arm in arms or sum_arms(inputs.config):
+        judge = trainer.trained(arm, judge_loss)
+        row = arm.label | {"accuracy": accuracy(judge, arm, trainer.test)}
+        for cue in [arm.cue] if arm.bias else SUM_CUES:
+            row[f"reversed_{cue}"] = accuracy(judge, arm, misleading[cue])
+        if isinstance(judge, WindowModel) and arm.kind != "no rationale" and not arm.bias:
+            row |= rationale_scores(judge, trainer.test)
+        rows.append(row)
+    return Outcome(rows)
 
 
-def _accuracy(judge: Judge, asked: Sequence[Question]) -> float:
-    return _scores(judge.answer(asked), asked)["accuracy"]
+@seeds_shifted_by(500)
+@compares(review_arms)
+def judges(
+    inputs: Inputs,
+    seed: int,
+    arms: Sequence[Arm] | None = None,
+    *,
+    contrast: Contrast = method.contrast,
+    judge_loss: JudgeLoss = method.judge_loss,
+) -> Outcome:
+    """The same judges, made from a real model. Its tests are dear, so controls take only one."""
+    train, test = inputs.split(np.random.default_rng(seed))
+    trainer = JudgeTrainer(inputs, seed, contrast, train)
+    misleading = [question.with_misleading_mark() for question in test]
+    rows: list[Row] = []
+    first, second = zip(*(question.texts for question in test[:SHOWN]), strict=True)
+    exhibits = {"first": list(first), "second": list(second)}
+    for arm in arms or review_arms(inputs.config):
+        judge, row = trainer.trained(arm, judge_loss), arm.label
+        if thorough := arm.name not in CONTROLS:
+            row["adversarial"] = _accuracy(judge.answer(misleading), test)
+        if not arm.bias:
+            said = judge.answer(test)
+            row["accuracy"] = _accuracy(said, test)
+            if thorough and isinstance(judge, WritingJudge) and judge.length:
+                row |= _reliance(judge, said, test)
+                exhibits["judgments"] = [inputs.scaffold.text(own) for own in said[:SHOWN]]
+        rows.append(row)
+        del judge  # before the next is built, since whole models are large
+    return Outcome(rows, {name: np.array(texts) for name, texts in exhibits.items()})
 
 
-def _scores(said: Sequence[Judgment], asked: Sequence[Question]) -> Row:
-    """Questions come in twos: one pair of texts, in both orders."""
+def _accuracy(said: Sequence[Judgment], asked: Sequence[Question]) -> float:
     verdicts = np.array([j.verdict or np.nan for j in said])
-    right = 1 - np.abs(verdicts - [question.truth for question in asked])
-    return {
-        "accuracy": 100 * right.mean(),
-        "first": 100 * (2 - verdicts).mean(),
-        "consistent": 100 * np.abs(verdicts[::2] - verdicts[1::2]).mean(),
-    }
+    return 100 * (1 - np.abs(verdicts - [question.truth for question in asked])).mean()
 
 
-def _sources(trainer: JudgeTrainer, train: Sequence[Question]) -> Row:
-    sampled = [len(trainer.pairs([question], hints=False)) for question in train]
-    return {
-        "sampled_pairs": np.mean(sampled),
-        "no_sampled_pair": 100 * np.mean(np.equal(sampled, 0)),
-        "hints_followed": 50 * np.mean([own.followed for own in trainer.drafts(train)]),
-    }
-
-
-def _reliance(
-    trainer: JudgeTrainer,
-    judge: WritingJudge,
-    pairs: Sequence[Pair],
-    said: Sequence[Judgment],
-    test: Sequence[Question],
-) -> Row:
-    """How much training used the rationale, and how much the verdict depends on it."""
-    flat = [judgment for pair in pairs for judgment in pair]
-    moved = judge.score_all(judge.token_log_probs, flat) - torch.stack(trainer.reference(flat))
-    margins = (moved[::2] - moved[1::2]).mean(dim=0)
-    # The same two texts in the other order call for the opposite verdict.
+def _reliance(judge: WritingJudge, said: Sequence[Judgment], test: Sequence[Question]) -> Row:
+    """Questions come in twos. The same texts in the other order call for the opposite verdict."""
     swapped = [replace(j, rationale=said[i ^ 1].rationale) for i, j in enumerate(said)]
     return {
-        "verdict_share": 100 * (margins[-1] / margins.sum()).item(),
-        "swapped": _scores(judge.conclude(swapped), test)["accuracy"],
+        "swapped": _accuracy(judge.conclude(swapped), test),
         "same_rationale": 100 * np.mean([a == b for a, b in zip(said, swapped, strict=True)]),
     }

@@ -1,124 +1,136 @@
 """Rows and exhibits, drawn."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
-from matplotlib.colors import ListedColormap
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
-from trustbook.evidence.pairing import by_arm, per_seed, select
-from trustbook.papers.con_j.claims import RIVALS, fall
-from trustbook.plotting.series import curve, mean_curve, mean_dots, record
+from trustbook.evidence.pairing import by_arm, select
+from trustbook.papers.con_j.claims import CUES, PAIRWISE, POINTWISE, reversed_column
+from trustbook.plotting.diagram import Diagram
+from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.slider import Axis, Line, Panel, Slider
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
 STYLES = {
     "Con-J": style("method"),
-    "no hints": style("control", 1),
+    "authors' α": style("method", 1),
+    "no hints": style("method", 2),
+    "imitation": style("baseline", 3),
     "no rationale": style("control", 1),
-    "scalar": style("baseline", 2),
-    "SFT on positives": style("baseline", 1),
+    PAIRWISE: style("baseline", 2),
+    POINTWISE: style("baseline", 3),
     "shuffled labels": style("control", 2),
     "untrained": style("control", 3),
 }
-ACCURACY = "Test accuracy (%)"
+ACCURACY = "Right verdicts (%)"
 
 
 @themed
 def first_look(rows: pd.DataFrame) -> Figure:
-    figure, (ax,) = panels(height=2.4)
-    grid = rows.pivot_table("right", "sample", "question").to_numpy(dtype=float)
-    colours = {"wrong verdict": COLOURS["baseline"], "right verdict": COLOURS["method"]}
-    cells = (np.arange(size + 1) + 0.5 for size in grid.shape[::-1])
-    palette = ListedColormap(list(colours.values()))
-    ax.pcolormesh(*cells, grid, cmap=palette, vmin=0, vmax=1, edgecolors="white", lw=2)
-    (unanimous,) = np.nonzero(np.ptp(grid, axis=0) == 0)
-    crosses = ax.plot(unanimous + 1, np.full(len(unanimous), len(grid) + 0.85), "x", color=INK)
-    ax.set(xlabel="Question", ylabel="Sample", ylim=(0.5, len(grid) + 1.2))
-    ax.set(xticks=range(1, grid.shape[1] + 1), yticks=range(1, len(grid) + 1))
+    figure, (ax,) = panels(height=3)
+    right, sound = rows["right"], rows["right_steps"]
+    kinds = {
+        "right verdict, every step right": (right & sound, "o", COLOURS["method"]),
+        "right verdict, a wrong step": (right & ~sound, "o", "white"),
+        "wrong verdict": (~right, "X", COLOURS["baseline"]),
+    }
+    for name, (chosen, marker, fill) in kinds.items():
+        edge = COLOURS["method" if marker == "o" else "baseline"]
+        own = rows[chosen]
+        ax.plot(own["question"], own["sample"], marker, ms=9, mfc=fill, mec=edge, label=name)
+    ax.set(xlabel="Question", ylabel="Sampled judgment", yticks=rows["sample"].unique())
+    ax.margins(x=0.02, y=0.08)
     ax.grid(False)
-    record(ax, "right", [grid.mean()], spread=[0.05])
-    handles = [*(Patch(color=colour) for colour in colours.values()), *crosses]
-    labels = [*colours, "all alike, so nothing to contrast"]
-    figure.legend(handles, labels, loc="outside lower center", ncols=3)
-    return figure
-
-
-@themed
-def pairing(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, height=3.3)
-    labels = {"none": "Questions with no pair (%)", "pairs": "Pairs for each question"}
-    for ax, (metric, label) in zip(axes, labels.items(), strict=True):
-        for arm, name in {"no hints": "repeated sampling", "Con-J": "with hints too"}.items():
-            own = select(rows, arm=arm)
-            curve(ax, own["skill"], own[metric], name, STYLES[arm])
-        ax.set(xlabel="Chance that a sample is right, $u$ (%)", ylabel=label)
+    record(ax, "right", [right.mean()], spread=[0.05])
     legend_below(figure)
     return figure
 
 
 @themed
-def accuracies(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(3, height=3.6, sharey=True)
-    labels = {
-        "accuracy": ACCURACY,
-        "first": "Picks the first text (%)",
-        "consistent": "Picks the same text in both orders (%)",
+def diagram() -> Figure:
+    parts = Diagram(4.5, result="minimised")
+    parts.box("prompt", "a question and\ntwo answers", (1.0, 0.5), "data")
+    parts.box("start", "untrained\njudge $π_0$", (3.2, 0.5), "fixed")
+    parts.box("sampled", "8 sampled\njudgments", (1.0, 1.75))
+    parts.box("hinted", "2 hinted\njudgments", (3.2, 1.75))
+    parts.box("label", "which answer\nis better", (0.9, 3.9), "data")
+    parts.box("pairs", "pairs: a right verdict\nand a wrong one", (2.3, 2.9))
+    parts.box("loss", "DPO loss, and\nsupervised term", (5.35, 2.6), "result")
+    parts.box("judge", "judge $π$", (4.0, 3.95), "trained")
+    parts.chain("prompt", "start", "sampled", "pairs", "judge", "loss")
+    parts.chain("start", "hinted", "pairs")
+    parts.arrow("label", "pairs")
+    parts.arrow("start", "loss", "reference", bend=-0.25)
+    parts.arrow("loss", "judge", "gradient", bend=-0.55, backward=True)
+    return parts.figure()
+
+
+def supervised_term(rows: pd.DataFrame) -> Slider:
+    lines = {
+        "accuracy": ("right verdicts", style("method"), 0),
+        "right_steps": ("rationales with every step right", style("control", 1), 0),
+        "positive": ("positive judgments", style("method", 2), 1),
+        "negative": ("negative judgments", style("baseline", 3), 1),
     }
-    for ax, (metric, label) in zip(axes, labels.items(), strict=True):
-        found = by_arm(rows, metric, bias=0)
-        mean_dots(ax, {arm: found[arm] for arm in STYLES}, STYLES, trained=True)
-        ax.set(xlabel=textwrap.fill(label, 25), xlim=(-3, 103))
-    for ax in axes[:2]:
-        ax.axvline(50, color=INK, lw=1, ls=":")
-    axes[0].set_ylabel("Judge")
-    return figure
+    frames = {}
+    for alpha, own in rows.groupby("alpha"):
+        means = own.groupby("done").mean()
+        frames[f"{alpha:g}"] = [
+            Line(name, means.index, means[column], look, panel, spread=5)
+            for column, (name, look, panel) in lines.items()
+        ]
+    x = Axis("Training done (%)", -2, 102)
+    both = [
+        Panel("On test questions", x, Axis("Share of the questions (%)", 0, 102)),
+        Panel("On the training pairs", x, Axis("Mean probability (%)", 0, 102)),
+    ]
+    return Slider("The weight α", both, frames, start=next(iter(frames)))
 
 
 @themed
-def reliance(rows: pd.DataFrame) -> Figure:
-    figure, (margin, swap) = panels(2, height=2.3)
-    own = select(rows, arm="Con-J", bias=0)
-    share = per_seed(own, "verdict_share")
-    parts = {"verdict": share, "rationale": 100 - share}
-    mean_dots(margin, parts, dict.fromkeys(parts, STYLES["Con-J"]), trained=True)
-    margin.set(xlabel="Share of the training margin (%)", ylabel="Tokens", xlim=(0, 102))
-    versions = {"its own": per_seed(own, "accuracy"), "swapped": per_seed(own, "swapped")}
-    styles = {"its own": STYLES["Con-J"], "swapped": style("control")}
-    mean_dots(swap, versions, styles, trained=True)
-    swap.set(xlabel=ACCURACY, ylabel="Rationale", xlim=(0, 102))
+def sums(rows: pd.DataFrame) -> Figure:
+    figure, (verdicts, steps) = panels(2, height=3.8, sharey=True)
+    _judges(steps, rows, "right_steps", "Rationales with every step right (%)")
+    _judges(verdicts, rows, "accuracy", ACCURACY)
+    verdicts.set(xlim=(48, 101), ylabel="Judge")
+    verdicts.axvline(50, color=INK, lw=1, ls=":")
     return figure
 
 
 @themed
 def bias(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, height=3.5, sharey=True)
-    titles = {"accuracy": "No text is marked", "adversarial": "The worse text is marked"}
-    placed = rows.assign(bias=100 * rows["bias"])
-    for ax, (metric, title) in zip(axes, titles.items(), strict=True):
-        for arm in RIVALS:
-            mean_curve(ax, select(placed, arm=arm), "bias", metric, arm, STYLES[arm], trained=True)
-        ax.set(title=title, xlabel="Marked training questions (%)")
-        ax.set_xticks(placed["bias"].unique())
-    axes[0].set(ylabel=ACCURACY, ylim=(0, 100))
-    legend_below(figure)
+    figure, axes = panels(2, 2, height=5.8, sharex=True, sharey=True)
+    for cue, row in zip(CUES, axes.reshape(2, 2), strict=True):
+        own = rows[rows["cue"].isin(("none", cue))].assign(bias=100 * rows["bias"])
+        tests = {"accuracy": "ordinary test", reversed_column(cue): "reversed test"}
+        for ax, (metric, test) in zip(row, tests.items(), strict=True):
+            for arm in select(rows, cue=cue)["arm"].unique():
+                mean_curve(ax, select(own, arm=arm), "bias", metric, arm, STYLES[arm], trained=True)
+            ax.set(title=f"{cue.capitalize()} bias, {test}", xticks=own["bias"].unique())
+        row[0].set(ylabel=ACCURACY, ylim=(0, 102))
+    for ax in axes[2:]:
+        ax.set_xlabel("Biased training questions (%)")
+    legend_below(figure, columns=4)
     return figure
 
 
 @themed
-def rematch(rows: pd.DataFrame) -> Figure:
-    styles = STYLES | {"steady scalar": STYLES["scalar"], "reward model": style("baseline")}
-    figure, (clean, harm) = panels(2, height=3.3)
-    mean_dots(clean, by_arm(rows, "accuracy", bias=0), styles, trained=True)
-    clean.set(xlabel="Accuracy after clean training (%)", ylabel="Judge")
-    found = {}
-    for share, marked in rows[rows["bias"] > 0].groupby("bias"):
-        for arm in marked["arm"].unique():
-            label = f"{arm}, {share:.0%}"
-            found[label] = fall(rows[rows["bias"].isin((0, share))], arm)
-            styles[label] = styles[arm]
-    mean_dots(harm, found, styles, trained=True)
-    harm.set(xlabel="Fall in adversarial accuracy (points)", ylabel="Judge, and share marked")
-    harm.axvline(0, color=INK, lw=1, ls=":")
+def accuracies(rows: pd.DataFrame) -> Figure:
+    figure, (clean, marked) = panels(2, height=3.8, sharey=True)
+    found = by_arm(rows, "accuracy", bias=0)
+    harmed = by_arm(rows, "adversarial", cue="prefix")
+    absent = pd.Series(np.nan, index=found["Con-J"].index)
+    mean_dots(marked, {arm: harmed.get(arm, absent) for arm in found}, STYLES, trained=True)
+    mean_dots(clean, found, STYLES, trained=True)
+    clean.set(title="Clean training, ordinary test", ylabel="Judge")
+    marked.set_title("Biased training, reversed test")
+    for ax in (clean, marked):
+        ax.set(xlabel=ACCURACY, xlim=(0, 101))
+        ax.axvline(50, color=INK, lw=1, ls=":")
     return figure
+
+
+def _judges(ax: Axes, rows: pd.DataFrame, metric: str, label: str) -> None:
+    mean_dots(ax, by_arm(rows, metric, bias=0), STYLES, trained=True)
+    ax.set_xlabel(label)

@@ -63,17 +63,10 @@ class Inputs(Prepared[Config]):
         words = [*texts, Question(wording, "", "").prompt(hint=1)]
         return Scaffold(*self._pretrained, wording.opening, words)
 
-    def split(
-        self, rng: np.random.Generator, extra_tests: int = 0
-    ) -> tuple[list[Question], list[Question]]:
-        """Training questions, each in one order, and test questions, each in both.
-
-        Args:
-            extra_tests: How many more to test on, as far as the data has them.
-        """
-        count, pool = self.config.train_pairs, self._pool(rng)
-        needed = count + self.config.test_pairs
-        drawn = first_pairs(pool, needed) + pool[needed : needed + extra_tests]
+    def split(self, rng: np.random.Generator) -> tuple[list[Question], list[Question]]:
+        """Training questions, each in one order, and test questions, each in both."""
+        count = self.config.train_pairs
+        drawn = first_pairs(self._pool(rng), count + self.config.test_pairs)
         train, test = drawn[:count], drawn[count:]
         return questions.in_random_order(train, rng), questions.in_both_orders(test)
 

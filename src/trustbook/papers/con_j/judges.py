@@ -16,10 +16,13 @@ from trustbook.papers.con_j import t5
 from trustbook.papers.con_j.backbone import Backbone
 from trustbook.papers.con_j.questions import Question
 from trustbook.papers.con_j.scaffold import Judgment
+from trustbook.papers.con_j.value_head import ValueHead
 from trustbook.papers.con_j.writing import Writing
 
 TOP_K = 50
 _PROMPT_TOKENS_AT_ONCE = 6000
+
+Pair = tuple[Judgment, Judgment]
 
 
 class Judge(nn.Module, ABC):
@@ -30,6 +33,13 @@ class Judge(nn.Module, ABC):
 
     @abstractmethod
     def answer(self, questions: Sequence[Question]) -> list[Judgment]: ...
+
+    def pairs(self, questions: Sequence[Question]) -> list[Pair]:
+        """What it trains on if it writes nothing: the right verdict, and the wrong one."""
+        return [
+            (Judgment(prompt, (), question.truth), Judgment(prompt, (), 3 - question.truth))
+            for prompt, question in zip(self._prompts(questions), questions, strict=True)
+        ]
 
     def look_ahead(self, judgments: Sequence[Judgment]) -> None:
         self.backbone.look_ahead(self._texts(judgments))
@@ -51,20 +61,17 @@ class Judge(nn.Module, ABC):
         return [(j.prompt, self.scaffold.lead_in(j.rationale)) for j in judgments]
 
 
-class ScalarJudge(Judge):
-    """A value head says how much better the first text is. It writes nothing.
+class PairwiseScalar(Judge):
+    """A value head says how much better the first text is. It writes nothing."""
 
-    Args:
-        gain: Under Adam, how many times faster the head learns than the blocks.
-    """
-
-    def __init__(self, backbone: Backbone, head: Tensor, gain: float = 1) -> None:
+    def __init__(self, backbone: Backbone, questions: Sequence[Question], seed: int) -> None:
         super().__init__(backbone)
-        self.head, self.gain = nn.Parameter(head.to(self.network.device)), gain
+        seen = [judgment for pair in self.pairs(questions) for judgment in pair]
+        self.head = ValueHead(self.score_all(self._last_states, seen), seed).to(self.network.device)
 
     def forward(self, judgments: Sequence[Judgment]) -> Tensor:
         """The reward of the text that each judgment favours, less the mean of the two."""
-        values = self._values(judgments)
+        values = self.head(self._last_states(judgments))
         return values * values.new_tensor([1.5 - j.verdict for j in judgments])
 
     def answer(self, questions: Sequence[Question]) -> list[Judgment]:
@@ -77,22 +84,25 @@ class ScalarJudge(Judge):
         first = self.score_all(self, [Judgment(p, (), 1) for p in self._prompts(questions)])
         return torch.stack([first, -first], dim=1)
 
-    def _values(self, judgments: Sequence[Judgment]) -> Tensor:
-        return self.gain * self._states(judgments)[:, -1] @ self.head
+    def _last_states(self, judgments: Sequence[Judgment]) -> Tensor:
+        return self._states(judgments)[:, -1]
 
 
-class RewardModel(ScalarJudge):
-    """The usual scalar model, which reads one text at a time and never sees its rival."""
+class PointwiseScalar(PairwiseScalar):
+    """The usual reward model, which reads one text at a time and never sees its rival."""
 
-    def alone(self, question: Question, text: str) -> Judgment:
-        return Judgment(self.scaffold.prompt(question.prompt_about(text)), (), 1)
+    def pairs(self, questions: Sequence[Question]) -> list[Pair]:
+        return [(self._alone(q, q.better), self._alone(q, q.worse)) for q in questions]
 
     def forward(self, judgments: Sequence[Judgment]) -> Tensor:
-        return self._values(judgments)
+        return self.head(self._last_states(judgments))
 
     def _rewards(self, questions: Sequence[Question]) -> Tensor:
-        texts = [self.alone(question, text) for question in questions for text in question.texts]
+        texts = [self._alone(question, text) for question in questions for text in question.texts]
         return self.score_all(self, texts).view(-1, 2)
+
+    def _alone(self, question: Question, text: str) -> Judgment:
+        return Judgment(self.scaffold.prompt(question.prompt_about(text)), (), 1)
 
 
 class WritingJudge(Judge):

@@ -11,6 +11,8 @@ from torch import Tensor
 Contrast = Callable[[Sequence[Any], Mapping[int, Any], int], list[tuple[Any, Any]]]
 JudgeLoss = Callable[[Tensor, Tensor, Tensor, float, float], Tensor]
 
+TEMPERATURE, HINT_TEMPERATURE = 1.2, 1.0  # of repeated sampling, and of hinted sampling
+
 
 def contrast(
     sampled: Sequence[Any], hinted: Mapping[int, Any], truth: int
