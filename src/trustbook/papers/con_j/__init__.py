@@ -20,6 +20,7 @@ CHAPTER = Chapter(
     arxiv="2410.03742",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"n_seeds": 12, "sum_seeds": 30},
     memory_parameters=("batch", "samples"),
     parallel_seeds=("supervised_term", "sums", "judges"),
 )
