@@ -304,7 +304,7 @@ _ON_REAL_TEXT = (
         "hints-help",
         "On real text, Con-J is more accurate with its hinted pairs than without them.",
         "no hints",
-        control="pairs from repeated sampling alone, of which there are fewer",
+        control="pairs from repeated sampling alone, trained for two epochs since there are fewer",
         paper_result=HINTS_HELP,
     ),
     _ahead_of(

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from trustbook.evidence.pairing import by_arm, select
@@ -91,9 +90,10 @@ def supervised_term(rows: pd.DataFrame) -> Slider:
 @themed
 def sums(rows: pd.DataFrame) -> Figure:
     figure, (verdicts, steps) = panels(2, height=3.8, sharey=True)
-    _judges(steps, rows, "right_steps", "Rationales with every step right (%)")
-    _judges(verdicts, rows, "accuracy", ACCURACY)
-    verdicts.set(xlim=(48, 101), ylabel="Judge")
+    for ax, metric in ((verdicts, "accuracy"), (steps, "right_steps")):
+        mean_dots(ax, by_arm(rows, metric, bias=0), STYLES, trained=True)
+    verdicts.set(xlabel=ACCURACY, ylabel="Judge")
+    steps.set_xlabel("Rationales with every step right (%)")
     verdicts.axvline(50, color=INK, lw=1, ls=":")
     return figure
 
@@ -125,12 +125,8 @@ def accuracies(rows: pd.DataFrame) -> Figure:
     mean_dots(clean, found, STYLES, trained=True)
     clean.set(title="Clean training, ordinary test", ylabel="Judge")
     marked.set_title("Biased training, reversed test")
+    lowest = min(50, rows[["accuracy", "adversarial"]].min().min())
     for ax in (clean, marked):
-        ax.set(xlabel=ACCURACY, xlim=(0, 101))
+        ax.set(xlabel=ACCURACY, xlim=(lowest - 5, 101))
         ax.axvline(50, color=INK, lw=1, ls=":")
     return figure
-
-
-def _judges(ax: Axes, rows: pd.DataFrame, metric: str, label: str) -> None:
-    mean_dots(ax, by_arm(rows, metric, bias=0), STYLES, trained=True)
-    ax.set_xlabel(label)
