@@ -5,13 +5,29 @@ import pandas as pd
 from trustbook.evidence.findings import Finding, Rows
 from trustbook.evidence.pairing import at_largest, paired, per_seed, select
 from trustbook.notebook.prose import gap
-from trustbook.papers.con_j.claims import PAIRWISE, POINTWISE, SCALARS, fall
+from trustbook.papers.con_j.claims import LARGE, PAIRWISE, POINTWISE, SCALARS, fall
 
 POINTS = "percentage points"
 
 
 def findings(rows: Rows) -> list[Finding]:
-    return [*_on_sums(rows["sums"]), *_on_real_text(rows["judges"])]
+    sums, text = rows["sums"], rows["judges"]
+    return [*_on_sums(sums), _on_hints(sums, text), *_on_real_text(text)]
+
+
+def _lead(rows: pd.DataFrame, rival: str) -> pd.Series:
+    return paired(rows, "accuracy", "Con-J", rival, bias=0)
+
+
+def _on_hints(sums: pd.DataFrame, text: pd.DataFrame) -> Finding:
+    gain = _lead(sums, "no hints")
+    return Finding(
+        f"""**Hints usually add nothing, but they may steady training.** On sums their median gain
+        is {gain.median():z.1f} {POINTS}, but in {(gain > LARGE).sum()} of {len(gain)} seeds the
+        judge without them ends over {LARGE} behind, which leaves the claim undecided. On real
+        text they change accuracy by {gap(_lead(text, "no hints"), POINTS)}.""",
+        {"sums-hints-help": "inconclusive", "hints-help": "fails"},
+    )
 
 
 def _on_sums(rows: pd.DataFrame) -> list[Finding]:
@@ -35,8 +51,8 @@ def _on_sums(rows: pd.DataFrame) -> list[Finding]:
             {"sums-rationales-improve": "holds", "sums-verdict-follows-rationale": "holds"},
         ),
         Finding(
-            f"""**On biased sums, Con-J stays ahead of the judges that do not write, but is not
-            immune.** If the better answer is always the longer in training, it scores
+            f"""**On biased sums, Con-J on average stays ahead of the judges that do not write, but
+            is not immune.** If the better answer is always the longer in training, it scores
             {worst.mean():.0f}% when that is reversed.""",
             {
                 "sums-format-bias": "holds",
@@ -48,42 +64,33 @@ def _on_sums(rows: pd.DataFrame) -> list[Finding]:
 
 
 def _on_real_text(rows: pd.DataFrame) -> list[Finding]:
-    def lead(rival: str) -> str:
-        return gap(paired(rows, "accuracy", "Con-J", rival, bias=0), POINTS)
-
     def saved(rival: str) -> str:
         return gap(fall(rows, rival) - fall(rows, "Con-J"), POINTS, digits=0)
 
     score = select(rows, bias=0).groupby("arm")["accuracy"].mean()
     return [
         Finding(
-            f"""**Hints add little or nothing, in either setting.** On real text they change
-            accuracy by {lead("no hints")}. Sampling probably gives our judges pairs enough, and we
-            tuned the judge without hints as hard as Con-J.""",
-            {"sums-hints-help": "fails", "hints-help": "fails"},
-        ),
-        Finding(
             f"""**Where the rationale does no work, the advantage is gone.** On real text, Con-J
-            scores {score["Con-J"]:.0f}%, imitation {score["imitation"]:.0f}%, the pairwise scalar
-            model {score[PAIRWISE]:.0f}% and the pointwise one {score[POINTWISE]:.0f}%. The
-            likeliest reason is that the task needs no steps, so this says little about the paper's
-            larger judge.""",
+            scores {score["Con-J"]:.0f}%, imitation {score["imitation"]:.0f}% and the pointwise
+            scalar model {score[POINTWISE]:.0f}%. Its lead over the pairwise one is
+            {gap(_lead(rows, PAIRWISE), POINTS)}, which one bad seed of that model leaves undecided.
+            This task needs no steps, so it says little about the paper's larger judge.""",
             {
                 "verdict-follows-rationale": "fails",
                 "beats-imitation": "fails",
-                "beats-scalar": "fails",
+                "beats-scalar": "inconclusive",
                 "beats-reward-model": "fails",
             },
         ),
         Finding(
-            f"""**Nor does such a rationale protect against bias.** The prefix costs Con-J
+            f"""**Nor is that judge robust to bias.** The prefix costs it
             {fall(rows, "Con-J").mean():.0f} {POINTS} on the reversed test, and the pointwise model
-            {fall(rows, POINTWISE).mean():.0f}. The other two judges lose about as much as Con-J
-            does: it saves {saved("no rationale")} over the one with no rationale, and
-            {saved(PAIRWISE)} over the pairwise model.""",
+            {fall(rows, POINTWISE).mean():.0f}. It may still lose a little less than the other two
+            judges, and we could not decide that. It saves {saved("no rationale")} over the one with
+            no rationale, and {saved(PAIRWISE)} over the pairwise model.""",
             {
-                "robust-to-bias": "fails",
-                "rationale-protects": "fails",
+                "robust-to-bias": "inconclusive",
+                "rationale-protects": "inconclusive",
                 "beats-reward-model-after-bias": "fails",
             },
         ),

@@ -11,7 +11,7 @@ class ValueHead(nn.Module):
     """Random at first, as in the paper.
 
     It standardises its input by the mean and deviation of `states`. The states of two prompts are
-    nearly alike, and a head that sees them raw fails to train on some seeds.
+    nearly alike, and a head that sees them raw trains badly on more seeds.
     """
 
     mean: Tensor
