@@ -13,6 +13,7 @@ from trustbook.data.datasets.preferences import SKYWORK
 from trustbook.errors import UsageError
 from trustbook.measuring.arms import arms_of
 from trustbook.measuring.resolving import resolve_parameters
+from trustbook.notebook.checking import PublishedMismatch
 from trustbook.notebook.stored import stored_record
 from trustbook.papers.con_j import CHAPTER, claims, exercises, experiments, inputs, questions
 from trustbook.papers.con_j.arms import review_arms
@@ -369,5 +370,13 @@ def test_wrong_answers_are_told_their_slip(check, answer, slip):
     assert slip in check(answer).message
 
 
-def test_a_planted_bug_fails_the_comparison_of_a_trained_figure(planted_bug):
-    planted_bug("06", experiment="sums", figure="sums", old="(-beta", new="(beta")
+def test_a_planted_bug_fails_the_comparison_of_a_trained_figure(open_notebook):
+    """The slider's, since two seeds give the other figures intervals that would hide any bug."""
+    notebook = open_notebook("06")
+    for edit in ((), ("(-beta", "(beta")):
+        notebook.run_method(*edit)
+        for cell in ("experiments.supervised_term", "run.slider("):
+            notebook.run(notebook.containing(cell))
+        with pytest.raises(PublishedMismatch, match="was not drawn") as mismatch:
+            notebook.run(notebook.tagged("figure-check"))
+        assert ("figure supervised-term differs" in str(mismatch.value)) == bool(edit)

@@ -65,14 +65,14 @@ def _on_sums(rows: pd.DataFrame) -> list[Finding]:
 
 def _on_real_text(rows: pd.DataFrame) -> list[Finding]:
     def saved(rival: str) -> str:
-        return gap(fall(rows, rival) - fall(rows, "Con-J"), POINTS, digits=0)
+        return gap(fall(rows, rival) - fall(rows, "Con-J"), POINTS)
 
     score = select(rows, bias=0).groupby("arm")["accuracy"].mean()
     return [
         Finding(
             f"""**Where the rationale does no work, the advantage is gone.** On real text, Con-J
             scores {score["Con-J"]:.0f}%, imitation {score["imitation"]:.0f}% and the pointwise
-            scalar model {score[POINTWISE]:.0f}%. Its lead over the pairwise one is
+            scalar model {score[POINTWISE]:.0f}%. Con-J leads the pairwise one by
             {gap(_lead(rows, PAIRWISE), POINTS)}, which one bad seed of that model leaves undecided.
             This task needs no steps, so it says little about the paper's larger judge.""",
             {
@@ -85,9 +85,9 @@ def _on_real_text(rows: pd.DataFrame) -> list[Finding]:
         Finding(
             f"""**Nor is that judge robust to bias.** The prefix costs it
             {fall(rows, "Con-J").mean():.0f} {POINTS} on the reversed test, and the pointwise model
-            {fall(rows, POINTWISE).mean():.0f}. It may still lose a little less than the other two
-            judges, and we could not decide that. It saves {saved("no rationale")} over the one with
-            no rationale, and {saved(PAIRWISE)} over the pairwise model.""",
+            {fall(rows, POINTWISE).mean():.0f}. We could not decide whether Con-J loses at least
+            {LARGE} points less than the other two judges. It saves {saved("no rationale")} over the
+            one with no rationale, and {saved(PAIRWISE)} over the pairwise model.""",
             {
                 "robust-to-bias": "inconclusive",
                 "rationale-protects": "inconclusive",
