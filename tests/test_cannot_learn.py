@@ -19,7 +19,7 @@ RUNS = {
     3: ({"model": "llama", "lr": HUGE, "lookup_lr": HUGE}, set()),
     4: ({"lr": HUGE, "soft_lr": HUGE, "toy_lr": TINY, "small_lr": TINY}, set()),
     5: ({"lr": HUGE, "dpo_lr": HUGE, "bandit_steps": 1}, {"both-types"}),
-    6: ({"model": "gated t5", "test_pairs": 40}, set()),
+    6: ({"model": "gated t5", "test_pairs": 40, "pretraining_steps": 1, "sum_questions": 9}, set()),
     7: ({"data": "arbitrary_pairs", "model": "gpt2"}, set()),
     8: ({"target_lr": TINY}, set()),
     9: ({"lr": HUGE}, set()),
