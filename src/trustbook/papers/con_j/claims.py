@@ -22,9 +22,9 @@ SCALES = {
     "{rationale_tokens} tokens",
 }
 
-UNREAD = "The table is an image that we could not read."
+UNREAD = "Our copy of the paper lacked the table."
 LEARNS = (
-    "Table 3 is an image that we could not read. In the authors' repository, training takes "
+    "Our copy of the paper lacked Table 3. In the authors' repository, training takes "
     "Qwen2-7B from 59.0% to 81.0% on Infinity-Preference, from 64.5% to 73.0% on UltraFeedback, "
     "and from 67.2% to 68.4% on PKU-SafeRLHF. Shuffled labels are our own control."
 )
@@ -32,12 +32,16 @@ HINTS_HELP = "In Section 4.2 and Table 2, Con-J beats its variant without hints.
 BEATS_IMITATION = "In Section 4.2 and Table 2, Con-J beats imitation on every dataset. " + UNREAD
 BEATS_SCALAR = (
     "In Section 4.2 and Table 1, Con-J beats both kinds of scalar model on writing, maths and "
-    "code. " + UNREAD
+    "code, with a model of 7 billion weights. " + UNREAD
 )
 UNSEEN = "The results are in Figure 4, which we could not see."
 RESISTS_BIAS = (
     "In Section 4.4, Con-J beats the scalar model after training on maths answers with a bias of "
     "format or of verbosity. " + UNSEEN
+)
+LESS_SUSCEPTIBLE = (
+    "The abstract calls Con-J more robust to bias than scalar models. Measuring that as a smaller "
+    "fall is our choice: Section 4.4 compares the accuracies after biased training."
 )
 RATIONALE_PROTECTS = (
     "Sections 4.4 and 6 say that bias affects Con-J less than it does Con-J without rationales. "
@@ -285,7 +289,7 @@ _ON_SUMS = (
         PAIRWISE,
         origin="ours",
         control="the pairwise scalar model, which has less accuracy to lose",
-        paper_result="Section 4.4 compares accuracies after biased training, and not their falls.",
+        paper_result=LESS_SUSCEPTIBLE,
     ),
 )
 
@@ -335,8 +339,8 @@ _ON_REAL_TEXT = (
     ),
     _ahead_of(
         "beats-reward-model",
-        "On real text, Con-J is more accurate than the usual reward model, which scores one text "
-        "at a time.",
+        "In our small setting on real text, Con-J is more accurate than the usual reward model, "
+        "which scores one text at a time.",
         POINTWISE,
         control="a value head on the same network, reading each text alone",
         paper_result=BEATS_SCALAR,
@@ -365,7 +369,7 @@ _ON_REAL_TEXT = (
         ("prefix",),
         PAIRWISE,
         control="the pairwise scalar model on the same marked data",
-        paper_result=RESISTS_BIAS,
+        paper_result=LESS_SUSCEPTIBLE,
     ),
     _falls_less(
         "rationale-protects",

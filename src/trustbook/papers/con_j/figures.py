@@ -84,12 +84,12 @@ def supervised_term(rows: pd.DataFrame) -> Slider:
         Panel("On test questions", x, Axis("Share of the questions (%)", 0, 102)),
         Panel("On the training pairs", x, Axis("Mean probability (%)", 0, 102)),
     ]
-    return Slider("The weight α", both, frames, start=next(iter(frames)))
+    return Slider("The weight α", both, frames, start="0.1")
 
 
 @themed
 def sums(rows: pd.DataFrame) -> Figure:
-    figure, (verdicts, steps) = panels(2, height=3.8, sharey=True)
+    figure, (verdicts, steps) = panels(2, height=3.8, sharex=True, sharey=True)
     for ax, metric in ((verdicts, "accuracy"), (steps, "right_steps")):
         mean_dots(ax, by_arm(rows, metric, bias=0), STYLES, trained=True)
     verdicts.set(xlabel=ACCURACY, ylabel="Judge")
@@ -107,11 +107,13 @@ def bias(rows: pd.DataFrame) -> Figure:
         for ax, (metric, test) in zip(row, tests.items(), strict=True):
             for arm in select(rows, cue=cue)["arm"].unique():
                 mean_curve(ax, select(own, arm=arm), "bias", metric, arm, STYLES[arm], trained=True)
+            untrained = select(rows, arm="untrained")[metric].mean()
+            ax.axhline(untrained, color=INK, lw=1, label="untrained")
             ax.set(title=f"{cue.capitalize()} bias, {test}", xticks=own["bias"].unique())
         row[0].set(ylabel=ACCURACY, ylim=(0, 102))
     for ax in axes[2:]:
         ax.set_xlabel("Biased training questions (%)")
-    legend_below(figure, columns=4)
+    legend_below(figure, columns=5)
     return figure
 
 

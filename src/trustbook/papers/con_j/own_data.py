@@ -17,7 +17,10 @@ from trustbook.papers.con_j.questions import ANSWERS, Question
 
 __all__ = ["USE", "Config", "fit", "prepare", "read"]
 
-USE = "The judges are trained and tested on these pairs, in place of the film reviews."
+USE = (
+    "These pairs replace the film reviews in the last experiment only. Everything about sums still "
+    "uses our dice and our tiny judge."
+)
 
 
 def fit(sizes: Sizes, pairs: Sequence[Pair]) -> None:
