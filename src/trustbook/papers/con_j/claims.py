@@ -9,13 +9,13 @@ from trustbook.evidence.claims import EmpiricalClaim, ExactClaim
 from trustbook.evidence.conditions import Condition, beats_guessing, best_of, exceeds, leaves_room
 from trustbook.evidence.pairing import advantages, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
+from trustbook.papers.con_j.arms import SUM_CUES as CUES
 
 Measure = Callable[[pd.DataFrame], dict[str, pd.Series]]
 
 ROUNDING, POINTS, LARGE = 1e-9, 2, 5
 ACCURACY = "percentage points of accuracy"
 PAIRWISE, POINTWISE = SCALARS = ("pairwise scalar", "pointwise scalar")
-CUES = ("format", "verbosity")
 SCALES = {
     "sums": "a model of 50,000 weights, {sum_questions} sums of five dice",
     "judges": "{model}, tuning = {tuning}, {train_pairs} questions, rationales of "

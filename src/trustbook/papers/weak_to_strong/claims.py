@@ -66,15 +66,15 @@ def _rises(metric: str, varied: str) -> Measure:
     return lambda rows: {own: rise(rows, metric, own, varied) for own in CONFLICTS}
 
 
-def beyond_region(rows: pd.DataFrame, conflict: str, varied: str = "student") -> pd.Series:
-    """How much more the score rises than the hidden region's share of all cases."""
-    return rise(rows, "score", conflict, varied) - rise(rows, "region", conflict, varied)
+def beyond_region(rows: pd.DataFrame, conflict: str) -> pd.Series:
+    """As the student gets stronger, how much more the score rises than the hidden share."""
+    return rise(rows, "score", conflict, "student") - rise(rows, "region", conflict, "student")
 
 
-def rise_with_alpha(rows: pd.DataFrame, metric: str = "score") -> pd.Series:
+def rise_with_alpha(rows: pd.DataFrame) -> pd.Series:
     own = select(rows, varied="alpha")
     weakest, strongest = own["alpha"].min(), own["alpha"].max()
-    return per_seed(own, metric, alpha=strongest) - per_seed(own, metric, alpha=weakest)
+    return per_seed(own, "score", alpha=strongest) - per_seed(own, "score", alpha=weakest)
 
 
 def bootstrapped(rows: pd.DataFrame) -> list[str]:
