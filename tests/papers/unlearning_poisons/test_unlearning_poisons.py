@@ -252,6 +252,18 @@ def test_indiscriminate_poisons_partly_cancel_a_deep_networks_gradient(pictures,
     assert pull(attack.task) < pull(pictures[0].task) < pull(shuffled)
 
 
+@pytest.mark.slow
+def test_indiscriminate_poisons_cost_accuracy_where_noise_as_large_does_not():
+    sizes = {"train_images": 1200, "test_images": 500, "epochs": 15, "cancelling_steps": 100}
+    config = Config.resolve(profile="smoke", poison_share=0.05, **sizes)
+    given = inputs.gather(config, torch.device("cpu"))
+    # The attack is erratic, so one seed would not do.
+    seeds = [experiments.indiscriminate(given, seed).rows for seed in range(5)]
+    accuracy = pd.DataFrame(row for own in seeds for row in own).groupby("arm")["accuracy"].mean()
+    assert accuracy["poisoned"] < accuracy["retrained"] - 5
+    assert accuracy["placebo"] == pytest.approx(accuracy["retrained"], abs=2.5)
+
+
 def test_the_convex_model_is_the_librarys():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(60, 4)), np.arange(60) % 10
