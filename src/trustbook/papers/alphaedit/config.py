@@ -56,14 +56,14 @@ class Config(PretrainedModelConfig):
     tau: PositiveFloat = 0.02
     alpha: PositiveFloat = 10
     rescale: bool = False
-    memit_weight: PositiveFloat = 5000
-    cached_weight: PositiveFloat = 2000
+    memit_weight: PositiveFloat = 3500
+    cached_weight: PositiveFloat = 3500
     target_steps: PositiveInt = 4
     target_lr: PositiveFloat = 1
     target_prefixes: Annotated[int, Field(ge=0, le=5)] = 0
     key_prefixes: Annotated[int, Field(ge=0, le=5)] = 1
     essence_weight: NonNegativeFloat = 0
-    test_facts: PositiveInt = 600
+    test_facts: PositiveInt = 1500
     reworded_facts: PositiveInt = 80
     kl_tokens: PositiveInt = 256
     written_facts: PositiveInt = 64

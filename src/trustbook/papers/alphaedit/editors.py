@@ -62,16 +62,16 @@ def long_editors(config: Config) -> list[Editor]:
 def crowded_editors(config: Config) -> list[Editor]:
     """Tuned on 192 of distilgpt2's neurons and 300 edits, for efficacy plus top-1 accuracy.
 
-    AlphaEdit and both MEMITs had eight settings each. τ and α are in the unit of
-    `Spectrum.rescaled`, and this τ leaves about 97% of the directions free.
+    AlphaEdit and both MEMITs had six settings each, on seeds 1 and 2. τ and α are in the unit of
+    `Spectrum.rescaled`. This τ forbids one or two directions, and twice it can forbid none.
     """
-    alpha_edit = Editor(name="AlphaEdit", freedom="null space", stiffness=1.5, tau=0.1)
+    alpha_edit = Editor(name="AlphaEdit", freedom="null space", stiffness=1.5, tau=0.3)
     memit = Editor(name="MEMIT", freedom="covariance", stiffness=220, cache=False)
     return [
         alpha_edit,
         memit.but(name="one-batch MEMIT", stiffness=40),  # the best of six after the first batch
         memit,
-        memit.but(name="cached MEMIT", cache=True),
+        memit.but(name="cached MEMIT", stiffness=130, cache=True),
     ]
 
 

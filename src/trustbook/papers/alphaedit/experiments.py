@@ -158,7 +158,7 @@ def thresholds(
     return Outcome(rows, {"answers": np.stack(answers), "text": np.stack(text)})
 
 
-@seeds_shifted_by(500)
+@seeds_shifted_by(2000)
 def frontier(
     inputs: Inputs,
     seed: int,
@@ -183,7 +183,7 @@ def frontier(
     return Outcome(rows)
 
 
-@seeds_shifted_by(500)
+@seeds_shifted_by(2000)
 @compares(long_editors)
 def sequence(
     inputs: Inputs,
@@ -203,7 +203,7 @@ def sequence(
     return Outcome(rows)
 
 
-@seeds_shifted_by(700)
+@seeds_shifted_by(2200)
 @compares(crowded_editors)
 def crowded(
     inputs: Inputs,

@@ -177,12 +177,26 @@ def crowded(rows: pd.DataFrame) -> Figure:
 
 
 def _over_edits(rows: pd.DataFrame, arms: tuple[str, ...]) -> Figure:
-    figure, axes = panels(3, height=3.6, sharex=True)
-    for ax, metric in zip(axes, ("efficacy", "top1", "kl"), strict=True):
+    """Seeds differ far more than editors do, so only the paired differences have intervals."""
+    figure, axes = panels(3, 2, height=5.6)
+    for place, metric in enumerate(("efficacy", "top1", "kl")):
+        levels, leads = axes[place], axes[place + 3]
+        wide = rows[rows["arm"].isin(arms)].pivot(index=["seed", "edits"], columns="arm")[metric]
         for arm in arms:
-            mean_curve(ax, select(rows, arm=arm), "edits", metric, arm, STYLES[arm], trained=True)
-        ax.set(xlabel="Edits so far", ylabel=METRICS[metric], xlim=(0, 1.05 * rows["edits"].max()))
-    axes[0].set_ylim(top=min(100, axes[0].get_ylim()[1]))
+            grouped = wide[arm].groupby("edits")
+            levels.plot(grouped.mean(), **STYLES[arm], label=arm)
+            record(levels, arm, grouped.mean(), spread=3 * grouped.sem().fillna(0))
+        leads.axhline(0, color=STYLES[arms[0]]["color"], lw=1)
+        for turn, arm in enumerate(arms[1:]):
+            lead = (wide[arm] - wide[arms[0]]).rename("lead").reset_index()
+            # Side by side, so that no bar hides another.
+            lead["edits"] += (turn - len(arms) / 2 + 1) * rows["edits"].max() / 18
+            look = STYLES[arm] | {"linestyle": ""}
+            mean_curve(leads, lead, "edits", "lead", arm, look, trained=True, label=None)
+        levels.set(ylabel=METRICS[metric])
+        leads.set(xlabel="Edits so far", ylabel=f"Difference from {arms[0]}")
+        for ax in (levels, leads):
+            ax.set_xlim(0, 1.12 * rows["edits"].max())
     axes[2].set_ylim(bottom=0)
     legend_below(figure, 4)
     return figure
