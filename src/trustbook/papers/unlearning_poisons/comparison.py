@@ -39,17 +39,20 @@ class Comparison:
         self._poisoned = attack.task.trained()
         self._before = attack.examine(self._poisoned)
 
-    def with_controls(self, arms: Sequence[Arm]) -> list[Row]:
-        retrained = self._attack.examine(self._attack.task.trained(self._attack.poisons))
-        controls = {"poisoned": self._before, "retrained": retrained}
-        rows = [{"arm": name, "best": True, **found} for name, found in controls.items()]
-        return rows + self.of(arms)
+    def rows(self, chosen: Sequence[Arm] | None, usual: Sequence[Arm]) -> list[Row]:
+        """A reader's chosen arms alone. With none chosen, the controls and the usual arms."""
+        return self.of(chosen) if chosen else self._controls() + self.of(usual)
 
     def of(self, arms: Sequence[Arm]) -> list[Row]:
         """Every try of every arm, with its `best` marked."""
-        return [arm.label | row for arm in arms for row in self._rows(arm)]
+        return [arm.label | row for arm in arms for row in self._marked_tries(arm)]
 
-    def _rows(self, arm: Arm) -> list[Row]:
+    def _controls(self) -> list[Row]:
+        retrained = self._attack.examine(self._attack.task.trained(self._attack.poisons))
+        controls = {"poisoned": self._before, "retrained": retrained}
+        return [{"arm": name, "best": True, **found} for name, found in controls.items()]
+
+    def _marked_tries(self, arm: Arm) -> list[Row]:
         untouched = {**self._before, "spent": 0}  # doing nothing is always open to a method
         tries = self._tries(arm)
         if arm.method == "retraining":

@@ -110,7 +110,7 @@ def gaussian(
     config = inputs.config
     poison = GaussianPoison(Pictures.draw(inputs, seed), config, gaussian_scores)
     compared = Comparison(poison.attack, config, gradient_descent)
-    return Outcome(compared.of(arms) if arms else compared.with_controls(gaussian_arms(config)))
+    return Outcome(compared.rows(arms, gaussian_arms(config)))
 
 
 @compares(targeted_arms)
@@ -126,7 +126,7 @@ def targeted(
     config = inputs.config
     attack = crafted.targeted(Pictures.draw(inputs, seed), config)
     compared = Comparison(attack, config, gradient_descent)
-    return Outcome(compared.of(arms) if arms else compared.with_controls(targeted_arms(config)))
+    return Outcome(compared.rows(arms, targeted_arms(config)))
 
 
 @compares(indiscriminate_arms)
@@ -141,16 +141,15 @@ def indiscriminate(
     """The effect is the test error. The placebo is random noise as large as the poison."""
     pictures, config = Pictures.draw(inputs, seed), inputs.config
     attack = crafted.indiscriminate(pictures, config)
-    compared = Comparison(attack, config, gradient_descent)
+    rows = Comparison(attack, config, gradient_descent).rows(arms, indiscriminate_arms(config))
     if arms:
-        return Outcome(compared.of(arms))
+        return Outcome(rows)
     clean = pictures.task.x[attack.poisons]
     noise = torch.randn(clean.shape, generator=attack.task.generator("placebo")).to(clean)
     placebo = attack.task.with_poisons(
         attack.poisons, clean + noise * (attack.task.x[attack.poisons] - clean).std()
     )
-    control = {"arm": "placebo", "best": True, **attack.examine(placebo.trained())}
-    return Outcome([*compared.with_controls(indiscriminate_arms(config)), control])
+    return Outcome([*rows, {"arm": "placebo", "best": True, **attack.examine(placebo.trained())}])
 
 
 @compares(text_arms)
@@ -164,7 +163,7 @@ def text(
 ) -> Outcome:
     """With the trigger, `effect` is the error on negative reviews, and `reversed` on positive."""
     compared = Comparison(backdoor.backdoor(inputs, seed), inputs.config, gradient_descent)
-    return Outcome(compared.of(arms) if arms else compared.with_controls(text_arms(inputs.config)))
+    return Outcome(compared.rows(arms, text_arms(inputs.config)))
 
 
 @seeds_shifted_by(UNSEEN)
