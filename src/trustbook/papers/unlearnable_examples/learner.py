@@ -34,7 +34,7 @@ class Learner:
         device = data.x.device
         with seeded(seed):
             self.model = nn.Sequential(*stages(network or config.network, data.maps is not None))
-        if device.type == "cpu":  # where narrow convolutions train much faster in this layout
+        if device.type == "cpu":  # where narrow convolutions train faster in this layout
             self.model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         for module in self.model.to(device).eval().modules():
             if isinstance(module, nn.BatchNorm2d):
