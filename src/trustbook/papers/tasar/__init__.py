@@ -19,5 +19,6 @@ CHAPTER = Chapter(
     ),
     arxiv="2409.02483",
     reconstruction=False,
+    follows_text=True,
     memory_parameters=("clips", "width"),
 )

@@ -1,7 +1,7 @@
 """One seed's split, the networks that are trained on it, and the clips to attack."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,8 +11,8 @@ from trustbook.data.datasets.motion_capture import Clips
 from trustbook.models.networks import percent_right, seeded
 from trustbook.papers.tasar import networks
 from trustbook.papers.tasar.config import Config
-from trustbook.papers.tasar.dynamics import autoregression
-from trustbook.papers.tasar.heads import Posterior, post_train
+from trustbook.papers.tasar.dynamics import autoregressions
+from trustbook.papers.tasar.heads import Heads, post_train
 from trustbook.papers.tasar.method import Append
 from trustbook.papers.tasar.training import train
 
@@ -54,19 +54,20 @@ class AttackSetup:
             for name, own in zip(logits, right[:, easiest], strict=True)
         }
         self.signs = torch.tensor(rng.choice([-1, 1], self.clips.shape)).to(x)
-        self._posteriors: dict[tuple[str, Append], Posterior] = {}
+        self._dynamics: dict[tuple[float, bool], Tensor] = {}
+        self._heads: dict[tuple[str, Append, float], Heads] = {}
 
-    @cached_property
-    def dynamics(self) -> tuple[Tensor, Tensor]:
-        return autoregression(self.clips)
+    def dynamics(self, bandwidth: float, *, intercepts: bool = True) -> Tensor:
+        if (key := (bandwidth, intercepts)) not in self._dynamics:
+            self._dynamics[key] = autoregressions(self.clips, bandwidth, intercepts=intercepts)
+        return self._dynamics[key]
 
-    def posterior(self, name: str, append: Append) -> Posterior:
-        if (name, append) not in self._posteriors:
+    def heads(self, name: str, append: Append, radius: float) -> Heads:
+        if (key := (name, append, radius)) not in self._heads:
             logits = torch.cat([self.networks[name](some) for some in self._train[0].split(128)])
-            self._posteriors[name, append] = post_train(
-                append, logits, self._train[1], self._config.head_steps, self.seed
-            )
-        return self._posteriors[name, append]
+            labels, steps = self._train[1], self._config.head_steps
+            self._heads[key] = post_train(append, logits, labels, steps, radius, self.seed)
+        return self._heads[key]
 
     def success(self, victim: str, moved: Tensor) -> float:
         """Of the clips that the victim got right, the percentage that it now gets wrong."""

@@ -1,10 +1,20 @@
 """Parameters and profiles. The notebook's parameters cell says what each one means."""
 
+import math
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from trustbook.measuring.parameters import ChapterConfig, Probability, Several
+
+
+def _three_shares(weights: tuple[float, ...]) -> tuple[float, ...]:
+    if len(weights) != 3 or not math.isclose(sum(weights), 1):
+        raise ValueError("give three weights that add up to 1, such as 0.2,0.4,0.4")
+    return weights
+
+
+MotionWeights = Annotated[Several[Probability], AfterValidator(_three_shares)]
 
 
 class Config(ChapterConfig):
@@ -15,16 +25,21 @@ class Config(ChapterConfig):
     clips: Annotated[int, Field(ge=2)] = 96
     epsilon: PositiveFloat = 0.02
     iterations: PositiveInt = 20
-    plain_step: PositiveFloat = 0.25
-    momentum_step: PositiveFloat = 0.5
+    plain_step: PositiveFloat = 0.22
+    momentum_step: PositiveFloat = 1.4
     decay: Probability = 1
-    smart_step: PositiveFloat = 0.25
-    tasar_step: PositiveFloat = 0.5
-    temperature: PositiveFloat = 2
+    smart_step: PositiveFloat = 0.2
+    perceptual_weight: Probability = 0.25
+    tasar_step: PositiveFloat = 0.25
     head_steps: Annotated[int, Field(ge=2)] = 300
+    head_radius: NonNegativeFloat = 1
     head_samples: PositiveInt = 20
-    head_spread: NonNegativeFloat = 1.5
-    motion_weight: Probability = 0.75
+    head_noise: NonNegativeFloat = 0.06
+    motion_weights: MotionWeights = (0.1, 0.45, 0.45)
+    bandwidth: PositiveFloat = 32
+    temperature: PositiveFloat = 2
+    code_step: PositiveFloat = 0.25
+    code_motion_weight: Probability = 0.75
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
@@ -45,9 +60,8 @@ class Config(ChapterConfig):
             "clips": 128,
             "epsilon": 0.01,
             "iterations": 200,
-            "momentum_step": 1,
-            "tasar_step": 1,
-            "motion_weight": 0.2,
+            "code_step": 1,
+            "code_motion_weight": 0.2,
         },
     }
 

@@ -1,43 +1,40 @@
 """One function for each section of the notebook. Success is in percent."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.measuring.experiment import Outcome, Row
+from trustbook.measuring.arms import compares
+from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.papers.tasar import identities as checks
 from trustbook.papers.tasar import method
-from trustbook.papers.tasar.attack_setup import GRAPH, ROBUST, USUAL, AttackSetup
-from trustbook.papers.tasar.attacks import (
-    BASELINES,
+from trustbook.papers.tasar.arms import (
     BAYESIAN,
+    NEITHER,
     OURS,
-    STOPPED,
-    Attacker,
-    bone_lengths,
+    RANDOM,
+    UNSAMPLED,
+    Arm,
+    graph_arms,
+    transfer_arms,
 )
-from trustbook.papers.tasar.heads import slope
+from trustbook.papers.tasar.attack_setup import GRAPH, ROBUST, USUAL, AttackSetup
+from trustbook.papers.tasar.attacks import Attacker, attack, bone_lengths
 from trustbook.papers.tasar.inputs import Inputs
 from trustbook.papers.tasar.method import Append, MotionGradient, Steps
+from trustbook.papers.tasar.smoothness import gradient_turn, loss_rise
 
-HEAD_CONTROLS = ("softened logits", "unsampled heads")
-DYNAMICS_CONTROLS = ("others' dynamics", "constant dynamics")
-COMPARED_ATTACKS = (
-    "random signs",
-    STOPPED,
-    *BASELINES,
-    *HEAD_CONTROLS,
-    BAYESIAN,
-    *DYNAMICS_CONTROLS,
-    OURS,
-)
-WITH_HEADS, DISTANCES, BUDGETS, SLICE = "ST-GCN with heads", (0.1, 0.3, 1), (0.5, 1, 2, 4), 81
+SHIFT = 500  # the same for every experiment, so that they share each seed's networks
+MOTION_SHARES, BUDGETS = (0, 0.25, 0.5, 0.75, 1), (0.5, 1, 2, 4)
 
 
+@seeds_shifted_by(SHIFT)
 def first_look(inputs: Inputs, seed: int) -> Outcome:
     """Of the slower clips attacked through the ST-GCN, the one that fools the most networks."""
     setup, names = inputs.setup(seed), inputs.clips.names
-    moved = Attacker(setup, GRAPH, inputs.config, Steps()).attack(OURS)
+    moved = attack(setup, graph_arms(inputs.config)[OURS], inputs.config, Steps())
     before, after = (
         torch.stack([setup.networks[name](own).argmax(dim=1) for name in USUAL])
         for own in (setup.clips, moved)
@@ -56,44 +53,28 @@ def first_look(inputs: Inputs, seed: int) -> Outcome:
     return Outcome(rows, {name: own.cpu().numpy() for name, own in exhibits.items()})
 
 
-def anatomy(
+@seeds_shifted_by(SHIFT)
+def mixtures(
     inputs: Inputs,
     seed: int,
     *,
     append: Append = method.append,
     motion_gradient: MotionGradient = method.motion_gradient,
 ) -> Outcome:
-    """For one clip: the weight on each class's gradient, and one coordinate's two gradients."""
-    setup = inputs.setup(seed)
-    attacker = Attacker(setup, GRAPH, inputs.config, Steps(append, motion_gradient))
-    logits, (q,), (a, b) = (
-        attacker.network(setup.clips),
-        attacker.plain(setup.clips),
-        setup.dynamics,
-    )
-    weights = {
-        "plain": slope(lambda own: F.cross_entropy(own, setup.labels), logits)[0],
-        "heads": slope(attacker.sampled_loss, logits)[0],
-    }
-    rivals = logits[0].argsort(descending=True)
-    rivals = rivals[rivals != setup.labels[0]]
-    exhibits = {name: 100 * own[rivals] / own[rivals].abs().sum() for name, own in weights.items()}
-    busiest = int(setup.clips[0].flatten(1).std(dim=0).argmax())
-    series = {"position": setup.clips, "a": a, "b": b, "q": q, "D": motion_gradient(q, a, b)}
-    exhibits |= {name: own[0].flatten(1)[:, busiest] for name, own in series.items()}
-    rows = [
-        {
-            "arm": name,
-            "jitter": (own.diff(dim=1).flatten(1).norm(dim=1) / own.flatten(1).norm(dim=1))
-            .mean()
-            .item(),
-        }
-        for name, own in series.items()
-        if name in ("q", "D")
-    ]
-    return Outcome(rows, {name: own.cpu().numpy() for name, own in exhibits.items()})
+    """TASAR with more and more weight on the two motion gradients, which get half of it each."""
+    setup, config, steps = inputs.setup(seed), inputs.config, Steps(append, motion_gradient)
+    busiest, rows, gradients = int(setup.clips[0].flatten(1).std(dim=0).argmax()), [], []
+    for share in MOTION_SHARES:
+        arm = graph_arms(config)[OURS].but(motion_weights=(1 - share, share / 2, share / 2))
+        way = Attacker(setup, arm, config, steps).direction(setup.clips)
+        moved = attack(setup, arm, config, steps)
+        success = np.mean([setup.success(own, moved) for own in USUAL[1:]])
+        rows.append({"share": share, "success": float(success), "flips": _flips(way)})
+        gradients.append(way[0].flatten(1)[:, busiest])
+    return Outcome(rows, {"gradients": torch.stack(gradients).cpu().numpy()})
 
 
+@seeds_shifted_by(SHIFT)
 def identities(
     inputs: Inputs,
     seed: int,
@@ -102,61 +83,56 @@ def identities(
     motion_gradient: MotionGradient = method.motion_gradient,
 ) -> Outcome:
     setup, config = inputs.setup(seed), inputs.config
-    rows = checks.one_pass(setup, append, config.head_samples, config.head_spread)
-    return Outcome(
-        rows + checks.chain_rule(setup, motion_gradient) + checks.flattening(setup, append)
-    )
+    rows = checks.one_pass(setup, append, config) + checks.flattening(setup, append, config)
+    return Outcome(rows + checks.chain_rule(setup, motion_gradient, config))
 
 
+@seeds_shifted_by(SHIFT)
 def smoothness(inputs: Inputs, seed: int, *, append: Append = method.append) -> Outcome:
-    """How fast each surrogate's gradient turns, and the loss along one line."""
+    """How rough the ST-GCN's loss is alone, and with the heads of each stage."""
     setup, config = inputs.setup(seed), inputs.config
-    attackers = {name: Attacker(setup, name, config, Steps(append)) for name in USUAL}
-    ways = {name: (own, own.plain) for name, own in attackers.items()}
-    ways[WITH_HEADS] = attackers[GRAPH], attackers[GRAPH].bayesian
+    arms, trained = graph_arms(config), setup.heads(GRAPH, append, config.head_radius)
     rows = [
         {
-            "arm": arm,
-            "distance": share,
-            "turn": own.gradient_turn(gradients, share * config.epsilon),
+            "arm": name,
+            "rise": loss_rise(setup, GRAPH, append, heads),
+            "turn": gradient_turn(setup, arms[name], config, Steps(append)),
         }
-        for arm, (own, gradients) in ways.items()
-        for share in DISTANCES
+        for name, heads in {NEITHER: None, UNSAMPLED: trained.plain, BAYESIAN: trained.flat}.items()
     ]
-    shares = torch.linspace(-1, 1, SLICE).to(setup.clips)
-    line = setup.clips[0] + config.epsilon * shares.view(-1, 1, 1, 1) * setup.signs[0]
-    logits = {name: setup.networks[name](line)[None] for name in (GRAPH, "MLP")}
-    logits[WITH_HEADS] = append(logits[GRAPH][0], attackers[GRAPH].posterior.mean)
-    exhibits = {name: _log_loss(own, setup.labels[0]) for name, own in logits.items()}
-    return Outcome(
-        rows, {k: own.cpu().numpy() for k, own in (exhibits | {"shares": shares}).items()}
-    )
+    return Outcome(rows)
 
 
+@seeds_shifted_by(SHIFT)
+@compares(transfer_arms)
 def transfer(
     inputs: Inputs,
     seed: int,
+    arms: Sequence[Arm] | None = None,
     *,
     append: Append = method.append,
     motion_gradient: MotionGradient = method.motion_gradient,
 ) -> Outcome:
-    """Every attack through the ST-GCN, and two of them through each of the other networks."""
-    setup, config, rows = inputs.setup(seed), inputs.config, list[Row]()
-    for surrogate in USUAL:
-        attacker = Attacker(setup, surrogate, config, Steps(append, motion_gradient))
-        turn = attacker.gradient_turn(attacker.plain, config.epsilon)
-        for arm in COMPARED_ATTACKS if surrogate == GRAPH else ("MI-FGSM", OURS):
-            moved = attacker.attack(arm)
-            row = {
-                "surrogate": surrogate,
-                "arm": arm,
-                "turn": turn,
-                "bones": _stretch(setup, moved),
+    """A row for each attack and victim. `rise` and `turn` describe the bare surrogate."""
+    setup, config, steps = inputs.setup(seed), inputs.config, Steps(append, motion_gradient)
+    roughness, rows = dict[str, Row](), list[Row]()
+    for arm in arms or transfer_arms(config):
+        if arm.surrogate not in roughness:
+            bare = graph_arms(config)[NEITHER].but(surrogate=arm.surrogate)
+            roughness[arm.surrogate] = {
+                "rise": loss_rise(setup, arm.surrogate, append),
+                "turn": gradient_turn(setup, bare, config, steps),
             }
-            rows += [row | {"victim": own, "success": setup.success(own, moved)} for own in USUAL]
+        moved = attack(setup, arm, config, steps)
+        row = arm.label | roughness[arm.surrogate] | {"bones": _stretch(setup, moved)}
+        rows += [
+            row | _against(setup, victim, moved) | {"unseen": victim != arm.surrogate}
+            for victim in USUAL
+        ]
     return Outcome(rows)
 
 
+@seeds_shifted_by(SHIFT)
 def defence(
     inputs: Inputs,
     seed: int,
@@ -165,31 +141,24 @@ def defence(
     motion_gradient: MotionGradient = method.motion_gradient,
 ) -> Outcome:
     """Attacks of several sizes through the MLP, on the CNN and on its twin that TRADES trained."""
-    setup, rows = inputs.setup(seed), list[Row]()
+    setup, steps, rows = inputs.setup(seed), Steps(append, motion_gradient), list[Row]()
     for budget in BUDGETS:
         config = inputs.config.model_copy(update={"epsilon": budget * inputs.config.epsilon})
-        attacker = Attacker(setup, "MLP", config, Steps(append, motion_gradient))
-        for arm in (OURS, "MI-FGSM", "random signs"):
-            moved, row = (
-                attacker.attack(arm),
-                {"arm": arm, "budget": budget, "cm": 100 * config.epsilon},
-            )
-            rows += [
-                row
-                | {
-                    "victim": own,
-                    "success": setup.success(own, moved),
-                    "accuracy": setup.accuracy[own],
-                }
-                for own in ("CNN", ROBUST)
-            ]
+        for name in (OURS, "MI-FGSM", RANDOM):
+            moved = attack(setup, graph_arms(config)[name].but(surrogate="MLP"), config, steps)
+            row: Row = {"arm": name, "budget": budget, "cm": 100 * config.epsilon}
+            rows += [row | _against(setup, victim, moved) for victim in ("CNN", ROBUST)]
     return Outcome(rows)
 
 
-def _log_loss(logits: Tensor, label: Tensor) -> Tensor:
-    """From (heads, clips, classes). A tiny loss needs float64's digits."""
-    losses = -logits.cpu().double().log_softmax(dim=2)[..., int(label)]
-    return losses.mean(dim=0).log()
+def _against(setup: AttackSetup, victim: str, moved: Tensor) -> Row:
+    success = setup.success(victim, moved)
+    return {"victim": victim, "success": success, "accuracy": setup.accuracy[victim]}
+
+
+def _flips(gradient: Tensor) -> float:
+    """How often a coordinate's sign differs from one frame to the next, in percent."""
+    return 100 * (gradient.sign().diff(dim=1) != 0).float().mean().item()
 
 
 def _stretch(setup: AttackSetup, moved: Tensor) -> float:

@@ -1,4 +1,4 @@
-"""Post-training small heads on a frozen network's logits, and a Gaussian over their weights."""
+"""Post-training small heads on a frozen network's logits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,56 +9,59 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trustbook.models.minibatches import minibatches
+from trustbook.papers.tasar.gradients import slope
 from trustbook.papers.tasar.method import Append
 
-HEADS, BATCH, RATE, FLOOR = 3, 32, 30 * 0.002**2, 5e-6
-REACH, FLATNESS = 0.1, 1e-3
+HEADS = 3
+# The paper gives no optimiser. These settings are those of the authors' code.
+BATCH, RATE, FLOOR, REACH = 32, 30 * 0.002**2, 5e-6, 0.1
 
 
 @dataclass(frozen=True)
-class Posterior:
+class Heads:
     """Each is (heads, 2, classes + 1, classes)."""
 
-    first: Tensor  # after the first stage
-    mean: Tensor
+    plain: Tensor  # after the first stage
+    flat: Tensor  # after the second
+    mean: Tensor  # over the steps of the second
     deviation: Tensor
 
-    def sample(self, count: int, spread: float, generator: torch.Generator) -> Tensor:
-        """`count` draws of every head."""
-        noise = torch.randn(count, *self.mean.shape, generator=generator).to(self.mean)
-        return torch.addcmul(self.mean, spread * self.deviation, noise).flatten(0, 1)
+
+def draw(centre: Tensor, noise: Tensor | float, count: int, generator: torch.Generator) -> Tensor:
+    """`count` Gaussian draws around every head."""
+    normal = torch.randn(count, *centre.shape, generator=generator).to(centre)
+    return (centre + noise * normal).flatten(0, 1)
 
 
-def summed_loss(append: Append, logits: Tensor, labels: Tensor, heads: Tensor) -> Tensor:
-    """Each head's mean cross-entropy, added up."""
-    return len(heads) * F.cross_entropy(
-        append(logits, heads).flatten(0, 1), labels.repeat(len(heads))
-    )
+def mean_loss(append: Append, logits: Tensor, labels: Tensor, heads: Tensor) -> Tensor:
+    """The cross-entropy, over all heads and clips."""
+    return F.cross_entropy(append(logits, heads).flatten(0, 1), labels.repeat(len(heads)))
 
 
-def slope(loss: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
-    at = at.detach().requires_grad_()
-    return torch.autograd.grad(loss(at), at)[0]
-
-
-def flattening_slope(loss: Callable[[Tensor], Tensor], heads: Tensor, reach: float) -> Tensor:
-    """For each head, nearly the gradient of its loss plus a little of that gradient's length."""
+def flattening_slope(
+    loss: Callable[[Tensor], Tensor], heads: Tensor, radius: float, reach: float = REACH
+) -> Tensor:
+    """For each head, the gradient of Equation 8, L + radius ‖∇L‖, by a finite difference."""
     here = slope(loss, heads)
     length = here.flatten(1).norm(dim=1).clamp(min=1e-30).view(-1, 1, 1, 1)
-    return here + FLATNESS / reach * (slope(loss, heads + reach * here / length) - here)
+    return here + radius / reach * (slope(loss, heads + reach * here / length) - here)
 
 
-def post_train(append: Append, logits: Tensor, labels: Tensor, steps: int, seed: int) -> Posterior:
-    """Two stages of `steps`. The Gaussian has the moments of the second stage's weights."""
+def post_train(
+    append: Append, logits: Tensor, labels: Tensor, steps: int, radius: float, seed: int
+) -> Heads:
+    """Two stages of `steps`: on the loss, and then on its worst case within `radius`."""
+
+    def summed_loss(batch: Tensor, heads: Tensor) -> Tensor:
+        return HEADS * mean_loss(append, logits[batch], labels[batch], heads)
+
     classes, generator = logits.shape[1], torch.Generator().manual_seed(seed + 2)
     uniform = 2 * torch.rand(HEADS, 2, classes + 1, classes, generator=generator) - 1
-    path, batches = (
-        [uniform.to(logits) / classes**0.5],
-        minibatches(torch.arange(len(labels), device=labels.device), BATCH, seed),
-    )
+    path = [uniform.to(logits) / classes**0.5]
+    batches = minibatches(torch.arange(len(labels), device=labels.device), BATCH, seed)
     for step, batch in zip(range(2 * steps), batches, strict=False):
-        loss = partial(summed_loss, append, logits[batch], labels[batch])
-        down = slope(loss, path[-1]) if step < steps else flattening_slope(loss, path[-1], REACH)
+        loss = partial(summed_loss, batch)
+        down = slope(loss, path[-1]) if step < steps else flattening_slope(loss, path[-1], radius)
         path.append(path[-1] - RATE * down / (FLOOR + down.square() / 2).sqrt())
     second = torch.stack(path[steps + 1 :])
-    return Posterior(path[steps], second.mean(dim=0), second.std(dim=0))
+    return Heads(path[steps], path[-1], second.mean(dim=0), second.std(dim=0))

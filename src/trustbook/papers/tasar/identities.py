@@ -5,71 +5,67 @@ from functools import partial
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from trustbook.measuring.experiment import Row
 from trustbook.papers.tasar.attack_setup import GRAPH, AttackSetup
-from trustbook.papers.tasar.heads import FLATNESS, REACH, flattening_slope, slope, summed_loss
+from trustbook.papers.tasar.config import Config
+from trustbook.papers.tasar.gradients import slope
+from trustbook.papers.tasar.heads import REACH, draw, flattening_slope, mean_loss
 from trustbook.papers.tasar.method import Append, MotionGradient
 
 CLIPS, TINY = 2, 1e-7
 
 
-def one_pass(setup: AttackSetup, append: Append, samples: int, spread: float) -> list[Row]:
+def one_pass(setup: AttackSetup, append: Append, config: Config) -> list[Row]:
     """Against a pass of the ST-GCN for each head."""
-    network, generator = copy.deepcopy(setup.networks[GRAPH]).cpu().double(), torch.Generator()
-    drawn = setup.posterior(GRAPH, append).sample(samples, spread, generator.manual_seed(0))
-    clips, labels, drawn = (
-        setup.clips[:CLIPS].cpu().double(),
-        setup.labels[:CLIPS].cpu(),
-        drawn.cpu().double(),
-    )
+    network = copy.deepcopy(setup.networks[GRAPH]).cpu().double()
+    centres = setup.heads(GRAPH, append, config.head_radius).flat.cpu().double()
+    drawn = draw(centres, config.head_noise, config.head_samples, torch.Generator().manual_seed(0))
+    clips, labels = setup.clips[:CLIPS].cpu().double(), setup.labels[:CLIPS].cpu()
 
     def through(heads: Tensor) -> Tensor:
-        return slope(lambda x: summed_loss(append, network(x), labels, heads) / len(heads), clips)
+        return slope(lambda x: mean_loss(append, network(x), labels, heads), clips)
 
     looped = torch.stack([through(head[None]) for head in drawn]).mean(dim=0)
     found = {"one pass": through(drawn), "the mean head": through(drawn.mean(dim=0)[None])}
     return [{"arm": arm, "error": _error(own, looped)} for arm, own in found.items()]
 
 
-def chain_rule(setup: AttackSetup, motion_gradient: MotionGradient) -> list[Row]:
-    """Against autograd: nudge one frame, and let the autoregression carry that on."""
-    a, b = (own[:CLIPS].cpu().double() for own in setup.dynamics)
+def chain_rule(setup: AttackSetup, motion_gradient: MotionGradient, config: Config) -> list[Row]:
+    """Against autograd: nudge one frame, and let an autoregression carry that on."""
+    a, c, d = dynamics = setup.dynamics(config.bandwidth)[:, :CLIPS].cpu().double()
     q = torch.tensor(np.random.default_rng(setup.seed).normal(size=a.shape))
 
-    def felt(frames: int, nudges: Tensor) -> Tensor:
+    def felt(last: Tensor, earlier: Tensor, frames: int, nudges: Tensor) -> Tensor:
         total = q.new_zeros(())
         for start in range(q.shape[1]):
             before, now = torch.zeros_like(q[:, 0]), nudges[:, start]
             total = total + (q[:, start] * now).sum()
             for t in range(start + 1, q.shape[1])[:frames]:
-                before, now = now, a[:, t] * now + b[:, t] * before
+                before, now = now, last[:, t] * now + earlier[:, t] * before
                 total = total + (q[:, t] * now).sum()
         return total
 
-    ours = motion_gradient(q, a, b)
+    first, second = (motion_gradient(q, dynamics, own) for own in [(0, 1, 0), (0, 0, 1)])
     errors = {
-        "two frames": _error(ours, slope(partial(felt, 2), q)),
-        "three frames": _error(ours, slope(partial(felt, 3), q)),
-        "no dynamics": _error(motion_gradient(q, 0 * a, 0 * b), q),
+        "one frame": _error(first, slope(partial(felt, a, 0 * a, 1), q)),
+        "two frames": _error(second, slope(partial(felt, c, d, 2), q)),
+        "three frames": _error(second, slope(partial(felt, c, d, 3), q)),
+        "no dynamics": _error(motion_gradient(q, 0 * dynamics, config.motion_weights), q),
     }
     return [{"arm": arm, "error": own} for arm, own in errors.items()]
 
 
-def flattening(setup: AttackSetup, append: Append) -> list[Row]:
+def flattening(setup: AttackSetup, append: Append, config: Config) -> list[Row]:
     """What the second stage adds to the gradient, against differentiating twice."""
     logits, labels = setup.networks[GRAPH](setup.clips).cpu().double(), setup.labels.cpu()
-    head = setup.posterior(GRAPH, append).first[:1].cpu().double().requires_grad_()
-
-    def loss(heads: Tensor) -> Tensor:
-        return F.cross_entropy(append(logits, heads)[0], labels)
-
+    head = setup.heads(GRAPH, append, config.head_radius).plain[:1].cpu().double().requires_grad_()
+    loss = partial(mean_loss, append, logits, labels)
     (plain,) = torch.autograd.grad(loss(head), head, create_graph=True)
-    (expected,) = torch.autograd.grad(FLATNESS * plain.norm(), head)
+    (expected,) = torch.autograd.grad(plain.norm(), head)
     return [
-        {"arm": arm, "error": _error(flattening_slope(loss, head, reach) - plain, expected)}
+        {"arm": arm, "error": _error(flattening_slope(loss, head, 1, reach) - plain, expected)}
         for arm, reach in {"tiny reach": TINY, "usual reach": REACH}.items()
     ]
 
