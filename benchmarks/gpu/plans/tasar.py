@@ -28,7 +28,7 @@ def parts(full: Config, folder: Path) -> list[Part]:
     )
     return [
         Part(
-            ["first_look", "anatomy", "identities", "smoothness", "transfer", "defence"],
+            ["first_look", "mixtures", "identities", "smoothness", "transfer", "defence"],
             [longer, varying(full, clips=(2, 3))],
             patches=[
                 mock.patch.object(attack_setup, "train", _one_step_for_each_epoch),

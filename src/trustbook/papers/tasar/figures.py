@@ -1,81 +1,121 @@
 """Rows and exhibits, drawn."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from trustbook.evidence.pairing import by_arm, select
+from trustbook.evidence.pairing import by_arm, paired, select
+from trustbook.papers.tasar.arms import (
+    BASELINES,
+    BAYESIAN,
+    CODED,
+    DYNAMICS_CONTROLS,
+    NEITHER,
+    NO_INTERCEPTS,
+    OURS,
+    RANDOM,
+    SOFTENED,
+    STOPPED,
+    UNSAMPLED,
+)
 from trustbook.papers.tasar.attack_setup import GRAPH, ROBUST, USUAL
-from trustbook.papers.tasar.attacks import BASELINES, BAYESIAN, OURS, STOPPED
 from trustbook.papers.tasar.claims import black_box, through_graph
-from trustbook.papers.tasar.experiments import COMPARED_ATTACKS, WITH_HEADS
+from trustbook.plotting.diagram import Diagram
 from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.slider import Axis, Line, Panel, Slider
 from trustbook.plotting.text import number
-from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, plain_ticks, style, themed
+from trustbook.plotting.theme import (
+    INK,
+    Style,
+    legend_below,
+    panels,
+    plain_ticks,
+    style,
+    themed,
+)
 
+ATTACKS = (RANDOM, STOPPED, *BASELINES, OURS, CODED)
+ABLATIONS = (SOFTENED, UNSAMPLED, BAYESIAN, OURS, NO_INTERCEPTS, *DYNAMICS_CONTROLS)
 STYLES = {
-    **dict.fromkeys(COMPARED_ATTACKS, style("control", 2)),
+    **dict.fromkeys((*ATTACKS, *ABLATIONS), style("control", 2)),
     **dict.fromkeys((STOPPED, *BASELINES), style("baseline", 1)),
-    **dict.fromkeys((OURS, BAYESIAN), style("method")),
+    **dict.fromkeys((OURS, CODED, BAYESIAN), style("method")),
 }
-NETWORKS = {name: style("control", i) for i, name in enumerate(USUAL)}
-NETWORKS |= {GRAPH: style("baseline"), WITH_HEADS: style("method", 1)}
-SUCCESS, RIVALS = "Victims' clips fooled (%)", 8
+NETWORKS = {
+    name: style("control", i) | {"color": colour, "linestyle": ""}
+    for i, (name, colour) in enumerate(
+        zip(USUAL, ("#D55E00", "#CC79A7", "#009E73", "#56B4E9", INK), strict=True)
+    )
+}
+SUCCESS = "Victims' clips fooled (%)"
 
 
 @themed
-def anatomy(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
-    figure, (weights, path, slopes) = panels(3, height=3.3)
-    ranks = np.arange(1, RIVALS + 1)
-    for shift, name, role, label in [
-        (-0.2, "plain", "baseline", "surrogate alone"),
-        (0.2, "heads", "method", "TASAR"),
-    ]:
-        weights.bar(ranks + shift, exhibits[name][:RIVALS], 0.4, color=COLOURS[role], label=label)
-    weights.set(title="The heads", xlabel="Wrong class, likeliest first", xticks=ranks)
-    weights.set_ylabel("Its gradient's share (%)")
-    x, a, b = (exhibits[name] for name in ("position", "a", "b"))
-    path.plot(x, ".", color=INK, label="captured")
-    path.plot(
-        range(2, len(x)),
-        a[2:] * x[1:-1] + b[2:] * x[:-2],
-        color=COLOURS["control"],
-        lw=1.2,
-        label="autoregression",
+def diagram() -> Figure:
+    parts = Diagram(4.3, trained="trained beforehand", fixed="frozen", result="raised")
+    parts.box("clip", "attacked\nclip", (0.8, 0.55), "data")
+    parts.box("surrogate", "surrogate\n$f$", (2.85, 0.55), "fixed")
+    parts.box("heads", "3 heads, with 20\nnoisy copies each", (5.25, 0.55), "trained")
+    parts.box("loss", "mean\nloss", (5.25, 2.1), "result")
+    parts.box("motion", "motion\ngradient", (2.85, 2.1))
+    parts.box("step", "step along\nits sign", (0.8, 2.1))
+    parts.box("clean", "clean\nclip", (0.8, 3.65), "data")
+    parts.box("dynamics", "fitted dynamics\n$A$, $C$, $D$", (2.85, 3.65), "fixed")
+    parts.arrow("clip", "surrogate")
+    parts.arrow("surrogate", "heads")
+    parts.arrow("heads", "loss")
+    parts.arrow("loss", "motion", "gradient $q$", backward=True)
+    parts.arrow("motion", "step", backward=True)
+    parts.arrow("step", "clip", backward=True)
+    parts.chain("clean", "dynamics", "motion")
+    parts.arrow("clean", "step", "stay within ε")
+    return parts.figure()
+
+
+def mixtures(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Slider:
+    gradients = exhibits["gradients"]
+    scaled = gradients / np.abs(gradients).max(axis=1, keepdims=True).clip(min=1e-30)
+    frames, success = np.arange(scaled.shape[1]), rows["success"].to_numpy()
+    bare: Style = {"marker": ""}
+    dot = style("method") | {"linestyle": "", "markersize": 10}
+    lines = {
+        f"{share:g}": [
+            Line("plain gradient", frames, scaled[0], style("baseline", 1) | bare, spread=1),
+            Line("motion gradient", frames, own, style("method") | bare, spread=1),
+            Line("every setting", rows["share"], success, style("control", 2), 1, spread=10),
+            Line("this setting", [share], [fooled], dot, 1, spread=10),
+        ]
+        for share, fooled, own in zip(rows["share"], success, scaled, strict=True)
+    }
+    low, high = np.nan_to_num([success.min() - 5, success.max() + 5])
+    first = Panel(
+        "One coordinate", Axis("Frame", 0, frames[-1]), Axis("Gradient (scaled)", -1.1, 1.1)
     )
-    path.set(title="The dynamics", xlabel="Frame", ylabel="One coordinate (m)")
-    for name, role in {"q": "baseline", "D": "method"}.items():
-        slopes.plot(exhibits[name] / np.abs(exhibits["q"]).max(), color=COLOURS[role], lw=1.4)
-    slopes.set(title="The motion gradient", xlabel="Frame", ylabel="Its gradient (scaled)")
-    record(slopes, "jitter", rows["jitter"], spread=0.1 * rows["jitter"])
-    legend_below(figure, 4)
-    return figure
+    second = Panel(
+        "The whole attack",
+        Axis("Weight of the motion, w1 + w2", -0.05, 1.05),
+        Axis(SUCCESS, max(0, round(low)), max(1, round(high))),
+    )
+    return Slider("Weight of the motion", [first, second], lines, start="0.75")
 
 
 @themed
-def smoothness(rows: pd.DataFrame, exhibits: dict[str, NDArray], attacks: pd.DataFrame) -> Figure:
-    figure, (line, turns, scatter) = panels(3, height=3.7)
-    for name in (GRAPH, WITH_HEADS, "MLP"):
-        slope = np.gradient(exhibits[name], exhibits["shares"])
-        line.plot(exhibits["shares"], slope, **NETWORKS[name] | {"marker": ""}, lw=1.3)
-    line.set(xlabel="Random step (ε)", ylabel="Slope of one clip's log loss")
-    for name, look in NETWORKS.items():
-        # The line with heads lies on the plain ST-GCN's, which shows round it by being wider.
-        size: dict[str, Any] = {"lw": 3.2, "ms": 9} if name == GRAPH else {"lw": 1.3}
-        own = select(rows, arm=name)
-        mean_curve(turns, own, "distance", "turn", name, look, trained=True, **size)
-    turns.set(
-        xlabel="Random step (ε)", ylabel="Turn of the gradient (°)", xlim=(0, None), ylim=(0, 90)
-    )
-    by_seed = select(black_box(attacks), arm="MI-FGSM").groupby(["surrogate", "seed"])
-    means = by_seed[["turn", "success"]].mean()
-    for name in USUAL:
-        scatter.plot(*means.loc[name].to_numpy().T, **NETWORKS[name] | {"linestyle": ""}, alpha=0.8)
-    scatter.set(xlabel="Turn over a step of ε (°)", ylabel=SUCCESS, xlim=(0, 90), ylim=(0, 100))
-    legend_below(figure)
+def roughness(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, height=3.7, sharey=True)
+    by_seed = select(black_box(rows), arm="MI-FGSM").groupby(["surrogate", "seed"])
+    means = by_seed[["rise", "turn", "success"]].mean()
+    for ax, measure in zip(axes, ("rise", "turn"), strict=True):
+        for name in USUAL:
+            own = means.loc[name]
+            ax.plot(own[measure], own["success"], **NETWORKS[name], ms=6, alpha=0.8, label=name)
+    axes[0].set(title="In the weights", xlabel="Rise in the loss", ylabel=SUCCESS, xscale="log")
+    axes[1].set(title="In the clip", xlabel="Turn of the gradient (°)", xlim=(0, 90), ylim=(0, 100))
+    turns = means["turn"].groupby("surrogate")
+    record(axes[1], "turn", turns.mean(), spread=3 * turns.sem().fillna(0))
+    legend_below(figure, len(USUAL))
     return figure
 
 
@@ -106,13 +146,23 @@ def matrix(rows: pd.DataFrame) -> Figure:
 
 
 @themed
-def contest(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, height=4.6, sharey=True, width_ratios=(2, 1))
-    labels = {"success": SUCCESS, "bones": "Change in a bone (mm)"}
-    for ax, (metric, label) in zip(axes, labels.items(), strict=True):
-        mean_dots(ax, by_arm(through_graph(rows), metric), STYLES, trained=True)
-        ax.set(xlabel=label, xlim=(0, None))
-    axes[0].set_ylabel("Attack")
+def attacks(rows: pd.DataFrame) -> Figure:
+    figure, (fooled, lead) = panels(2, height=3.7, sharey=True)
+    success = by_arm(through_graph(rows), "success")
+    mean_dots(fooled, {name: success[name] for name in ATTACKS}, STYLES, trained=True)
+    mean_dots(lead, _leads(rows, ATTACKS, "I-FGSM"), STYLES, trained=True)
+    fooled.set(xlabel=SUCCESS, xlim=(0, None), ylabel=f"Attack through the {GRAPH}")
+    lead.set_xlabel("Lead over I-FGSM (points)")
+    lead.axvline(0, color=INK, lw=0.8)
+    return figure
+
+
+@themed
+def ablations(rows: pd.DataFrame) -> Figure:
+    figure, (ax,) = panels(1, height=3.7)
+    mean_dots(ax, _leads(rows, ABLATIONS, NEITHER), STYLES, trained=True)
+    ax.set(xlabel="Lead in transfer over the attack with neither remedy (points)", ylabel="Attack")
+    ax.axvline(0, color=INK, lw=0.8)
     return figure
 
 
@@ -130,3 +180,7 @@ def defence(rows: pd.DataFrame) -> Figure:
     axes[0].set_ylabel("Clips fooled (%)")
     legend_below(figure)
     return figure
+
+
+def _leads(rows: pd.DataFrame, arms: Sequence[str], control: str) -> dict[str, pd.Series]:
+    return {arm: paired(through_graph(rows), "success", arm, control) for arm in arms}
