@@ -53,8 +53,12 @@ def test_a_head_adds_two_layers_to_the_logits_and_the_codes_rectifies_them_first
 
 @pytest.mark.parametrize(
     ("weights", "expected"),
-    [((1, 0, 0), [1, -1, 1]), ((0, 1, 0), [0, 0, 1]), ((0, 0, 1), [2, 1, 1])]
-    + [((0.5, 0.25, 0.25), [1, -0.25, 1])],
+    [
+        ((1, 0, 0), [1, -1, 1]),
+        ((0, 1, 0), [0, 0, 1]),
+        ((0, 0, 1), [2, 1, 1]),
+        ((0.5, 0.25, 0.25), [1, -0.25, 1]),
+    ],
 )
 def test_the_motion_gradient_of_steady_motion_is_the_chapters_example(weights, expected):
     q = torch.tensor([1.0, -1, 1]).view(1, 3, 1, 1)
