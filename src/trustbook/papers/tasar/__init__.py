@@ -20,5 +20,6 @@ CHAPTER = Chapter(
     arxiv="2409.02483",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"n_seeds": 30},
     memory_parameters=("clips", "width"),
 )

@@ -1,5 +1,7 @@
 """TASAR's heads and its motion gradient. Clips are (clips, frames, joints, 3)."""
 
+from __future__ import annotations  # or `later` would look up `Tensor`, which no notebook imports
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
