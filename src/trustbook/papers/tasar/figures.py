@@ -55,7 +55,7 @@ SUCCESS = "Victims' clips fooled (%)"
 
 @themed
 def diagram() -> Figure:
-    parts = Diagram(4.3, trained="trained beforehand", fixed="frozen", result="raised")
+    parts = Diagram(4.3, trained="trained beforehand", fixed="frozen", result="maximised")
     parts.box("clip", "attacked\nclip", (0.8, 0.55), "data")
     parts.box("surrogate", "surrogate\n$f$", (2.85, 0.55), "fixed")
     parts.box("heads", "3 heads, with 20\nnoisy copies each", (5.25, 0.55), "trained")
