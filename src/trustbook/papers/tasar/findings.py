@@ -34,11 +34,11 @@ def findings(rows: Rows) -> list[Finding]:
             {"flat-transfers": "holds", "smooth-transfers": "holds"},
         ),
         Finding(
-            f"""**TASAR beats I-FGSM, but is not our best attack.** From the ST-GCN it succeeds on
+            f"""**TASAR beats I-FGSM and MI-FGSM, but not SMART.** From the ST-GCN it succeeds on
             {success[OURS]:.0f}% of clips, MI-FGSM on {success["MI-FGSM"]:.0f}% and SMART on
-            {success["SMART"]:.0f}%. From smoother surrogates, its lead over MI-FGSM is
+            {success["SMART"]:.0f}%. From smoother surrogates, its lead over MI-FGSM is only
             {gap(elsewhere)}. The paper's leads are mostly far larger, perhaps because our
-            baselines are tuned and never stop early, which takes I-FGSM down to
+            baselines are tuned and use every step. Stopped at its first success, I-FGSM falls to
             {success[STOPPED]:.0f}%.""",
             {
                 "beats-baselines": "fails",
@@ -48,8 +48,8 @@ def findings(rows: Rows) -> list[Finding]:
         ),
         Finding(
             f"""**The authors' code does better than the paper's equations.** It succeeds on
-            {success[CODED]:.0f}% of clips, and leads SMART by {lead(CODED, "SMART")}. We asked for
-            2 points, and thirty seeds cannot settle that.""",
+            {success[CODED]:.0f}% of clips, and leads SMART by {lead(CODED, "SMART")}. We asked for a
+            lead of 2 points, and thirty seeds cannot settle that.""",
             {"code-beats-baselines": "inconclusive"},
         ),
         Finding(

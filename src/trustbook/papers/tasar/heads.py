@@ -57,11 +57,15 @@ def post_train(
 
     classes, generator = logits.shape[1], torch.Generator().manual_seed(seed + 2)
     uniform = 2 * torch.rand(HEADS, 2, classes + 1, classes, generator=generator) - 1
-    path = [uniform.to(logits) / classes**0.5]
+    heads = plain = uniform.to(logits) / classes**0.5
+    second = heads.new_empty(steps, *heads.shape)  # a list of steps would fragment the heap
     batches = minibatches(torch.arange(len(labels), device=labels.device), BATCH, seed)
     for step, batch in zip(range(2 * steps), batches, strict=False):
         loss = partial(summed_loss, batch)
-        down = slope(loss, path[-1]) if step < steps else flattening_slope(loss, path[-1], radius)
-        path.append(path[-1] - RATE * down / (FLOOR + down.square() / 2).sqrt())
-    second = torch.stack(path[steps + 1 :])
-    return Heads(path[steps], path[-1], second.mean(dim=0), second.std(dim=0))
+        down = slope(loss, heads) if step < steps else flattening_slope(loss, heads, radius)
+        heads = heads - RATE * down / (FLOOR + down.square() / 2).sqrt()
+        if step < steps:
+            plain = heads
+        else:
+            second[step - steps] = heads
+    return Heads(plain, heads, second.mean(dim=0), second.std(dim=0))
