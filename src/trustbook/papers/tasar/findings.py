@@ -48,8 +48,8 @@ def findings(rows: Rows) -> list[Finding]:
         ),
         Finding(
             f"""**The authors' code does better than the paper's equations.** It succeeds on
-            {success[CODED]:.0f}% of clips, and leads SMART by {lead(CODED, "SMART")}. We asked for a
-            lead of 2 points, and thirty seeds cannot settle that.""",
+            {success[CODED]:.0f}% of clips, and leads SMART by {lead(CODED, "SMART")}. We asked for
+            a lead of 2 points, and thirty seeds cannot settle that.""",
             {"code-beats-baselines": "inconclusive"},
         ),
         Finding(
