@@ -48,7 +48,7 @@ METHODS = {
     15: ["EXOC"],
     16: ["QPM"],
     17: ["ConcreTizer", "occupancy, end to end"],
-    18: ["TASAR", "heads only"],
+    18: ["TASAR", "TASAR as coded", "heads only"],
     19: ["SecureGS", "as it is", "its own anchors"],
 }
 IN_BOOK = [own for own in chapters() if own.in_book]

@@ -165,8 +165,8 @@ CLAIMS = (
         threshold=CORRELATION,
         quantity="in rank correlation",
         paper_result="Section 3.2 compares pictures of the loss (Figure 2), and gives no number "
-        "for flatness. CTR-GCN looks flatter than ST-GCN, and MI-FGSM transfers from it on 31.32% "
-        "of NTU 60's clips, against 19.65% (Table 1).",
+        "for flatness. It finds CTR-GCN flatter than ST-GCN, and MI-FGSM transfers from it on "
+        "31.32% of NTU 60's clips, against 19.65% (Table 1).",
     ),
     _claim(
         "smooth-transfers",

@@ -30,7 +30,8 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**Smoother surrogates transfer better.** MI-FGSM fools the victims on
             {surrogates["MLP"]:.0f}% of clips from the MLP, our smoothest network, and on
             {surrogates[GRAPH]:.0f}% from the ST-GCN, our roughest. That is a correlation across
-            five architectures, and no proof that roughness is the cause.""",
+            five architectures, which only just passes our threshold by the paper's measure. It is
+            no proof that roughness is the cause.""",
             {"flat-transfers": "holds", "smooth-transfers": "holds"},
         ),
         Finding(
