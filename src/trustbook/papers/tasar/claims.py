@@ -243,7 +243,7 @@ CLAIMS = (
         measure=_ahead(BAYESIAN, NEITHER, UNSAMPLED),
         paper_result="Table 4, from ST-GCN to MS-G3D on NTU 60: 56.45% with three heads and no "
         "noise, 60.57% with 10 draws of each, and 64.60% with 20. That last number is also the "
-        "one that Table 5 gives with the motion gradient.",
+        "one that Table 5 gives with the motion gradient, so Table 4 may not isolate the heads.",
     ),
     _claim(
         "motion-helps",

@@ -37,10 +37,10 @@ def findings(rows: Rows) -> list[Finding]:
         Finding(
             f"""**TASAR beats I-FGSM and MI-FGSM, but not SMART.** From the ST-GCN it succeeds on
             {success[OURS]:.0f}% of clips, MI-FGSM on {success["MI-FGSM"]:.0f}% and SMART on
-            {success["SMART"]:.0f}%. From smoother surrogates, its lead over MI-FGSM is only
-            {gap(elsewhere)}. The paper's leads are mostly far larger, perhaps because our
-            baselines are tuned and use every step. Stopped at its first success, I-FGSM falls to
-            {success[STOPPED]:.0f}%.""",
+            {success["SMART"]:.0f}%. Its lead over MI-FGSM is {lead(OURS, "MI-FGSM")}, and from
+            smoother surrogates only {gap(elsewhere)}. The paper's leads are mostly far larger,
+            perhaps because our baselines are tuned and use every step. Stopped at its first
+            success, I-FGSM falls to {success[STOPPED]:.0f}%.""",
             {
                 "beats-baselines": "fails",
                 "beats-momentum-elsewhere": "fails",
@@ -48,13 +48,15 @@ def findings(rows: Rows) -> list[Finding]:
             },
         ),
         Finding(
-            f"""**The authors' code does better than the paper's equations.** It succeeds on
-            {success[CODED]:.0f}% of clips, and leads SMART by {lead(CODED, "SMART")}. We asked for
+            f"""**The version in the authors' code may beat SMART too.** As we rebuilt and retuned
+            it, it is ahead of the paper's equations by {lead(CODED, OURS)}, and
+            of SMART by {lead(CODED, "SMART")}. We asked for
             a lead of 2 points, and thirty seeds cannot settle that.""",
             {"code-beats-baselines": "inconclusive"},
         ),
         Finding(
-            f"""**The heads neither smooth the loss nor help the attack.** With them, the loss rises
+            f"""**Our heads neither smooth our small ST-GCN's loss nor help the attack.** With
+            them, the loss rises
             {-flatter_than(rows["smoothness"], NEITHER).mean():.0f}% more when the weights move, and
             success changes by {lead(BAYESIAN, NEITHER)}. The likeliest reason is that they can
             only remix the class gradients of a frozen network.""",
