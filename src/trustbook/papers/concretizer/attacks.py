@@ -1,114 +1,165 @@
-"""One seed's backbone and crops, and each attack as a function from a released map to points."""
+"""One seed's backbone and crops, and each arm as a function from a released map to points."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from trustbook.papers.concretizer import decoders
+from trustbook.papers.concretizer.arms import Arm
 from trustbook.papers.concretizer.backbone import Map, trained_backbone
-from trustbook.papers.concretizer.decoders import Decoder, Example, surviving
+from trustbook.papers.concretizer.decoders import Block, Decoder, Maps, surviving
 from trustbook.papers.concretizer.inputs import Inputs
-from trustbook.papers.concretizer.method import Loss, Steps
-from trustbook.papers.concretizer.metrics import compare
+from trustbook.papers.concretizer.method import Mask
+from trustbook.papers.concretizer.metrics import compare, f1_of_subsets
 from trustbook.papers.concretizer.scenes import Scene, centres, draw_scenes
 from trustbook.papers.concretizer.sparse import eroded
 
-Attack = Callable[[Map], Tensor]
-BETWEEN = (0.25, 0.35, 0.45)
-FINAL = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6)
-RADII = (0.05, 0.1, 0.2, 0.3, 0.4, 0.6)  # as shares of the distance to the crop's side
+Restore = Callable[[Map], Tensor]
+BETWEEN = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)  # thresholds for the masks between blocks
+FINAL = tuple(k / 20 for k in range(1, 20))  # and for the last grid
+RADII = FINAL  # of regression's filter, as shares of the distance to the crop's side
+
+
+@dataclass(frozen=True)
+class Attack:
+    """Attributes:
+    untuned: For a classifier, the same attack with every threshold at one half.
+    """
+
+    restore: Restore
+    untuned: Restore | None = None
 
 
 class Audit:
     """The seed holds one place out for testing. Thresholds are tuned on crops of the others."""
 
-    def __init__(self, inputs: Inputs, seed: int, steps: Steps) -> None:
-        self.config, self._seed, self._steps = inputs.config, seed, steps
-        (others, self.scans), rng = inputs.split(seed), np.random.default_rng(seed)
+    def __init__(self, inputs: Inputs, seed: int, residual: bool = False) -> None:
+        self.config, self._seed, self._residual = inputs.config, seed, residual
+        (others, held_out), rng = inputs.split(seed), np.random.default_rng(seed)
         train, tuning, self.scenes = (
             draw_scenes(scans, count, self.config, rng, inputs.device)
             for scans, count in [
                 (others, self.config.train_crops),
                 (others, self.config.tuning_crops),
-                (self.scans, self.config.test_crops),
+                (held_out, self.config.test_crops),
             ]
         )
-        self.backbone = trained_backbone(train, self.config, seed)
+        self.backbone = trained_backbone(train, self.config, residual, seed)
         self._train, self._tuning, self.test = (
-            list(map(self.example, own)) for own in (train, tuning, self.scenes)
+            list(map(self.maps, own)) for own in (train, tuning, self.scenes)
         )
+        self._trained: dict[tuple[Any, ...], Any] = {}
 
-    def example(self, scene: Scene) -> Example:
+    def maps(self, scene: Scene) -> Maps:
         return [Map(scene.sites, scene.means), *self.backbone.maps(scene)[1:]]
 
-    @cached_property
-    def supervised(self) -> Decoder:
-        return decoders.block_by_block(self._train, self.config, self._seed, self._steps)
+    def attack(self, arm: Arm, depth: int) -> Attack:
+        if arm.attack == "erosion":
+            return Attack(partial(self._erosion, depth=depth))
+        if arm.attack == "block by block":
+            blocks = [self._once(self._block, arm, stage) for stage in range(depth)]
+            return self._classifier(Decoder(blocks, arm.mask), arm)
+        decoder = self._once(self._end_to_end, arm, depth)
+        return (self._regression if arm.attack == "regression" else self._classifier)(decoder, arm)
 
-    def concretizer(self, depth: int) -> Attack:
-        return self._thresholded(self.supervised, depth, self._tuning)
-
-    def one_loss(self, depth: int, loss: Loss) -> Attack:
-        decoder = decoders.end_to_end(self._train, depth, self.config, self._seed, loss)
-        return self._thresholded(decoder, depth, self._tuning)
-
-    def sites_only(self, depth: int) -> Attack:
-        """Trained end to end on maps whose features are all ones."""
-
-        def blank(own: Map) -> Map:
-            return Map(own.sites, torch.ones_like(own.features[:, :1]))
-
-        train, tuning = (
-            [[*own[:depth], blank(own[depth])] for own in examples]
-            for examples in (self._train, self._tuning)
-        )
-        loss = self._steps.occupancy_loss
-        decoder = decoders.end_to_end(train, depth, self.config, self._seed, loss)
-        attack = self._thresholded(decoder, depth, tuning)
-        return lambda released: attack(blank(released))
-
-    def regression(self, depth: int) -> tuple[Attack, Attack]:
-        """As it is, and without its outputs near the origin."""
-        decoder = decoders.end_to_end(self._train, depth, self.config, self._seed, None)
-
-        def plain(released: Map) -> Tensor:
-            return decoders.regressed(decoder(released, depth)[-1], self.config)
-
-        def far(points: Tensor, radius: float) -> Tensor:
-            reach = points.norm(dim=1) / (self.config.side * self.config.voxel / 2)
-            return points[surviving(torch.gt, reach, radius)]
-
-        clouds = [plain(own[depth]) for own in self._tuning]
-        best = max(RADII, key=lambda r: self.score([far(c, r) for c in clouds], self._tuning)["f1"])
-        return plain, lambda released: far(plain(released), best)
-
-    def erosion(self, depth: int) -> Attack:
-        def attack(released: Map) -> Tensor:
-            sites = released.sites
-            for _ in range(depth):
-                sites = eroded(sites)
-            return centres(sites, self.config)
-
-        return attack
-
-    def score(self, clouds: Sequence[Tensor], examples: Sequence[Example]) -> dict[str, float]:
-        """The means over the crops."""
-        pairs = zip(clouds, examples, strict=True)
-        found = [compare(cloud, own[0].features, self.config.voxel) for cloud, own in pairs]
+    def score(self, clouds: Sequence[Tensor]) -> dict[str, float]:
+        """The means over the test crops."""
+        pairs = zip(clouds, self.test, strict=True)
+        found = [compare(cloud, own[0].features, self.config.tolerance) for cloud, own in pairs]
         return {name: float(np.mean([own[name] for own in found])) for name in found[0]}
 
-    def _thresholded(self, decoder: Decoder, depth: int, tuning: Sequence[Example]) -> Attack:
-        def points(last: Map, threshold: float) -> Tensor:
-            kept = surviving(self._steps.mask, last.features[:, 0], threshold)
-            return centres(last.sites.only(kept), self.config)
+    def forget_candidates(self, depth: int) -> None:
+        """Unmasked candidates nearly fill the grid, so their pairs are kept for one depth only."""
+        for maps in (*self._train, *self._tuning, *self.test):
+            vars(maps[depth].sites).pop("finer", None)
 
-        merits = {}
-        for between in BETWEEN if decoder.mask and depth > 1 else (0,):
-            lasts = [decoder(own[depth], depth, between)[-1] for own in tuning]
-            for final in FINAL:
-                merits[between, final] = self.score([points(x, final) for x in lasts], tuning)["f1"]
-        between, final = max(merits, key=lambda pair: merits[pair])
-        return lambda released: points(decoder(released, depth, between)[-1], final)
+    def _once(self, train: Callable[[Arm, int], Any], arm: Arm, place: int) -> Any:
+        """Depths share their blocks, and the two forms of regression share a decoder."""
+        key = (arm.model_copy(update={"name": "", "filtered": False}), place)
+        if key not in self._trained:
+            self._trained[key] = train(arm, place)
+        return self._trained[key]
+
+    def _new_blocks(self) -> list[Block]:
+        return decoders.new_blocks(self._train[0], self.config, self._residual, self._seed)
+
+    def _block(self, arm: Arm, stage: int) -> Block:
+        block = self._new_blocks()[stage]
+        decoders.train_alone(block, stage, self._train, arm, self._seed)
+        return block
+
+    def _end_to_end(self, arm: Arm, depth: int) -> Decoder:
+        decoder = Decoder(self._new_blocks()[:depth])
+        examples = [(_as_read(own[depth], arm), own[0]) for own in self._train]
+        decoders.train_end_to_end(decoder, examples, arm, self.config, self._seed)
+        return decoder
+
+    def _erosion(self, released: Map, depth: int) -> Tensor:
+        sites = released.sites
+        for _ in range(depth):
+            sites = eroded(sites)
+        return centres(sites, self.config)
+
+    def _regression(self, decoder: Decoder, arm: Arm) -> Attack:
+        depth, config = len(decoder.blocks), self.config
+
+        def plain(released: Map) -> Tensor:
+            return decoders.regressed(decoder(_as_read(released, arm), depth), config)
+
+        def reach(points: Tensor) -> Tensor:
+            """Zero outside the crop, so that one threshold removes both kinds of point."""
+            half = points.new_tensor(config.shape) * config.voxel / 2
+            return points.norm(dim=1) / half[0] * (points.abs() <= half).all(dim=1)
+
+        def filtered(released: Map) -> Tensor:
+            points = plain(released)
+            return points[surviving(torch.gt, reach(points), radius)]
+
+        if not arm.filtered:
+            return Attack(plain)
+        clouds = [plain(own[depth]) for own in self._tuning]
+        radius = RADII[self._merits([(c, reach(c)) for c in clouds], torch.gt, RADII).argmax()]
+        return Attack(filtered)
+
+    def _classifier(self, decoder: Decoder, arm: Arm) -> Attack:
+        depth, mask = len(decoder.blocks), arm.mask
+        assert mask
+
+        def scored(released: Map, between: float) -> tuple[Tensor, Tensor]:
+            candidates, values = decoder(_as_read(released, arm), depth, between)
+            return centres(candidates, self.config), values[:, 0]
+
+        def restore(released: Map, between: float, final: float) -> Tensor:
+            points, logits = scored(released, between)
+            return points[surviving(mask, logits, final)]
+
+        tried = BETWEEN if decoder.mask and depth > 1 else (0.5,)
+        merits = np.array(
+            [self._merits([scored(m[depth], x) for m in self._tuning], mask, FINAL) for x in tried]
+        )
+        i, j = np.unravel_index(merits.argmax(), merits.shape)
+        return Attack(
+            partial(restore, between=tried[i], final=FINAL[j]),
+            partial(restore, between=0.5, final=0.5),
+        )
+
+    def _merits(
+        self, scored: Sequence[tuple[Tensor, Tensor]], mask: Mask, thresholds: Sequence[float]
+    ) -> Any:
+        """The mean F1 at each threshold, from each tuning crop's points and their scores."""
+        merits = []
+        for (points, scores), maps in zip(scored, self._tuning, strict=True):
+            subsets = torch.stack([mask(scores, own) for own in thresholds])
+            merits.append(f1_of_subsets(points, subsets, maps[0].features, self.config.tolerance))
+        return np.mean(merits, axis=0)
+
+
+def _as_read(released: Map, arm: Arm) -> Map:
+    if arm.reads_features:
+        return released
+    return Map(released.sites, torch.ones_like(released.features))

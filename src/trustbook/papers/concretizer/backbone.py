@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from trustbook.models.networks import seeded
 from trustbook.papers.concretizer.config import Config
+from trustbook.papers.concretizer.pairs import Pairs, PairsByOffset
 from trustbook.papers.concretizer.scenes import Scene
-from trustbook.papers.concretizer.sparse import Layer, Sites
+from trustbook.papers.concretizer.sparse import Layer, Sites, convolve
 from trustbook.papers.concretizer.training import train
 
 OBSTACLE_VOXELS = 3
@@ -22,17 +23,44 @@ class Map(NamedTuple):
     features: Tensor
 
 
+class Residual(nn.Module):
+    """Two submanifold layers, with a connection that skips both."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = Layer(width, width), Layer(width, width)
+
+    def forward(self, features: Tensor, pairs: Pairs | PairsByOffset) -> Tensor:
+        change = convolve(self.first(features, pairs), self.second.weight, pairs)
+        return (features + self.second.norm(change)).relu()
+
+
+class Body(nn.ModuleList):
+    """Submanifold layers, or as many residual pairs of them."""
+
+    def __init__(self, width: int, layers: int, residual: bool) -> None:
+        super().__init__(
+            Residual(width) if residual else Layer(width, width) for _ in range(layers)
+        )
+
+    def forward(self, entering: Map) -> Map:
+        sites, features = entering
+        for layer in self:
+            features = layer(features, sites.same)
+        return Map(sites, features)
+
+
 class Backbone(nn.Module):
     """Stage 0 keeps the grid. Each later one halves it, and then has submanifold layers."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, residual: bool) -> None:
         super().__init__()
         self.entries = nn.ModuleList(Layer(a, b) for a, b in pairwise((3, *config.widths)))
-        self.stages = [
-            [Layer(width, width) for _ in range(config.layers - (stage == 0))]
+        # In a plain backbone, stage 0's entry counts as one of its submanifold layers.
+        self.stages = nn.ModuleList(
+            Body(width, config.layers - (stage == 0 and not residual), residual)
             for stage, width in enumerate(config.widths)
-        ]
-        self._registered = nn.ModuleList(layer for stage in self.stages for layer in stage)
+        )
         self.head = nn.Linear(config.widths[-1], 1)
 
     def maps(self, scene: Scene) -> list[Map]:
@@ -50,10 +78,7 @@ class Backbone(nn.Module):
 
     def _stage(self, stage: int, entering: Map) -> Map:
         sites, pairs = entering.sites.coarser if stage else (entering.sites, entering.sites.same)
-        features = self.entries[stage](entering.features, pairs)
-        for layer in self.stages[stage]:
-            features = layer(features, sites.same)
-        return Map(sites, features)
+        return self.stages[stage](Map(sites, self.entries[stage](entering.features, pairs)))
 
 
 def obstacles(scene: Scene, config: Config) -> Tensor:
@@ -64,9 +89,11 @@ def obstacles(scene: Scene, config: Config) -> Tensor:
     return sites.keys[rows.bincount() >= OBSTACLE_VOXELS]
 
 
-def trained_backbone(scenes: Sequence[Scene], config: Config, seed: int) -> Backbone:
+def trained_backbone(
+    scenes: Sequence[Scene], config: Config, residual: bool, seed: int
+) -> Backbone:
     with seeded(seed):
-        backbone = Backbone(config).to(scenes[0].means.device)
+        backbone = Backbone(config, residual).to(scenes[0].means.device)
 
     def loss(example: tuple[Scene, Tensor]) -> Tensor:
         scene, truth = example

@@ -4,29 +4,36 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from trustbook.measuring.parameters import ChapterConfig, Several
+from trustbook.measuring.parameters import ChapterConfig, Probability, Several
 
 
 class Config(ChapterConfig):
     n_seeds: PositiveInt = 6
+    residual_seeds: PositiveInt = 5
     voxel: Annotated[float, Field(ge=0.02, le=1)] = 0.2
     side: Annotated[int, Field(ge=16, le=1024)] = 32
     height: Annotated[int, Field(ge=4, le=128)] = 16
     widths: Several[PositiveInt] = (8, 16, 32, 32)
     layers: PositiveInt = 1
     cut: PositiveInt = 2
+    tolerance: PositiveFloat = 0.15
     train_crops: PositiveInt = 80
-    tuning_crops: PositiveInt = 4
-    test_crops: PositiveInt = 12
+    tuning_crops: PositiveInt = 8
+    test_crops: PositiveInt = 16
     backbone_steps: PositiveInt = 200
-    steps: PositiveInt = 250
-    block_steps: PositiveInt = 500
+    steps: PositiveInt = 300
+    block_steps: PositiveInt = 600
     lr: PositiveFloat = 0.01
+    attack_lr: PositiveFloat = 0.01
+    block_lr: PositiveFloat = 0.01
+    regression_lr: PositiveFloat = 0.01
+    alpha: Probability = 0.75
     decoder_width: PositiveInt = 16
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
             "n_seeds": 2,
+            "residual_seeds": 2,
             "side": 24,
             "train_crops": 6,
             "tuning_crops": 1,

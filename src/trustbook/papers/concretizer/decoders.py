@@ -1,4 +1,4 @@
-"""The attacks. All are made of the same blocks, and differ in how those are trained."""
+"""The attacks' networks. All are made of the same blocks, and differ in how those are trained."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,28 +7,28 @@ import torch
 from torch import Tensor, nn
 
 from trustbook.models.networks import seeded
-from trustbook.papers.concretizer.backbone import Map
+from trustbook.papers.concretizer.arms import Arm
+from trustbook.papers.concretizer.backbone import Body, Map
 from trustbook.papers.concretizer.config import Config
-from trustbook.papers.concretizer.method import Loss, Mask, Steps
+from trustbook.papers.concretizer.method import Mask
 from trustbook.papers.concretizer.scenes import centres
 from trustbook.papers.concretizer.sparse import Layer, Sites
 from trustbook.papers.concretizer.training import train
 
-Example = Sequence[Map]  # the voxels' means, and then what left each later stage
+Maps = Sequence[Map]  # of one crop: the voxels' means, and then what left each later stage
 
 
 class Block(nn.Module):
-    """Undoes one stage. For each candidate it gives a logit of occupancy, and then channels."""
+    """A stage's mirror image. For each candidate it gives a logit of occupancy, then channels."""
 
-    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
+    def __init__(self, inputs: int, hidden: int, outputs: int, layers: int, residual: bool) -> None:
         super().__init__()
-        self.look, self.spread = Layer(inputs, 2 * hidden), Layer(2 * hidden, hidden)
+        self.look, self.spread = Body(inputs, layers, residual), Layer(inputs, hidden)
         self.head = nn.Linear(hidden, 1 + outputs)
 
     def forward(self, coarse: Map) -> Map:
         candidates, pairs = coarse.sites.finer
-        seen = self.look(coarse.features, coarse.sites.same)
-        return Map(candidates, self.head(self.spread(seen, pairs)))
+        return Map(candidates, self.head(self.spread(self.look(coarse).features, pairs)))
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,16 @@ class Decoder:
     blocks: Sequence[Block]  # block i leads to the grid of stage i
     mask: Mask | None = None
 
-    def __call__(self, released: Map, depth: int, threshold: float = 0) -> list[Map]:
-        """Every block's output, from the coarsest. `threshold` is for the masks between them."""
-        outputs = [self.blocks[depth - 1](released)]
+    def __call__(self, released: Map, depth: int, threshold: float = 0.5) -> Map:
+        """The last block's output. `threshold` is for the masks between the blocks."""
+        output = self.blocks[depth - 1](released)
         for block in reversed(self.blocks[: depth - 1]):
-            sites, values = outputs[-1]
+            sites, values = output
             if self.mask:
                 kept = surviving(self.mask, values[:, 0], threshold)
                 sites, values = sites.only(kept), values.index_select(0, kept)
-            elif not block.training:
-                sites = sites.without_pairs()  # or every crop that is scored would keep them
-            outputs.append(block(Map(sites, values[:, 1:])))
-        return outputs
+            output = block(Map(sites, values[:, 1:]))
+        return output
 
 
 def surviving(mask: Mask, logits: Tensor, threshold: float) -> Tensor:
@@ -56,58 +54,55 @@ def surviving(mask: Mask, logits: Tensor, threshold: float) -> Tensor:
     return (mask(logits, threshold) | likeliest).nonzero()[:, 0]
 
 
-def block_by_block(examples: Sequence[Example], config: Config, seed: int, steps: Steps) -> Decoder:
-    """Dispersion-controlled supervision: each block learns alone, from its true input."""
-    blocks = _blocks(examples, len(examples[0]) - 1, config, seed)
-    for stage, block in enumerate(blocks):
-
-        def loss(example: Example, stage: int = stage) -> Tensor:
-            (candidates, values), true = blocks[stage](example[stage + 1]), example[stage]
-            rows = candidates.rows_of(true.sites.keys)
-            found = steps.occupancy_loss(values[:, 0], _occupied(candidates, rows))
-            if not stage:
-                return found
-            return found + steps.channel_loss(values[:, 1:].index_select(0, rows), true.features)
-
-        train(block, loss, examples, config.block_steps, config.lr, seed)
-    return Decoder(blocks, steps.mask)
+def new_blocks(example: Maps, config: Config, residual: bool, seed: int) -> list[Block]:
+    """One for each stage. Every attack of a seed starts from the same weights."""
+    widths = [own.features.shape[1] for own in example]
+    # The finest grid has by far the most candidates, and needs only one answer for each.
+    hidden = [config.decoder_width // 2 or 1, *[config.decoder_width] * (config.depth - 1)]
+    with seeded(seed + 1):
+        sizes = zip(widths[1:], hidden, widths, strict=False)
+        blocks = [Block(*own, config.layers, residual) for own in sizes]
+    return [own.to(example[0].features.device) for own in blocks]
 
 
-def end_to_end(
-    examples: Sequence[Example], depth: int, config: Config, seed: int, occupancy_loss: Loss | None
-) -> Decoder:
-    """With no masks, and one loss at the end. None regresses the points, and 0 where none is."""
-    decoder = Decoder(_blocks(examples, depth, config, seed))
+def train_alone(block: Block, stage: int, examples: Sequence[Maps], arm: Arm, seed: int) -> None:
+    """Dispersion-controlled supervision: the block that leads to `stage`, from its true input."""
+
+    def loss(maps: Maps) -> Tensor:
+        assert arm.occupancy_loss and arm.channel_loss
+        (candidates, values), true = block(maps[stage + 1]), maps[stage]
+        rows = candidates.rows_of(true.sites.keys)
+        found = arm.occupancy_loss(values[:, 0], _occupied(candidates, rows), arm.alpha)
+        if not stage:
+            return found
+        channels = values[:, 1:].index_select(0, rows)
+        return found + arm.beta * arm.channel_loss(channels, true.features)
+
+    train(block, loss, examples, arm.steps, arm.lr, seed)
+
+
+def train_end_to_end(
+    decoder: Decoder, examples: Sequence[tuple[Map, Map]], arm: Arm, config: Config, seed: int
+) -> None:
+    """From released maps to voxels, with no masks. Regression wants 0 where there is no point."""
 
     def loss(example: tuple[Map, Map]) -> Tensor:
         released, true = example
-        candidates, values = last = decoder(released, depth)[-1]
+        candidates, values = last = decoder(released, len(decoder.blocks))
         rows = candidates.rows_of(true.sites.keys)
-        if occupancy_loss:
-            return occupancy_loss(values[:, 0], _occupied(candidates, rows))
-        wanted = torch.zeros_like(values[:, 1:]).index_copy(0, rows, true.features)
-        return (regressed(last, config) - wanted).square().mean()
+        if arm.attack == "regression":
+            wanted = torch.zeros_like(values[:, 1:]).index_copy(0, rows, true.features)
+            return (regressed(last, config) - wanted).square().sum()
+        assert arm.occupancy_loss
+        return arm.occupancy_loss(values[:, 0], _occupied(candidates, rows), arm.alpha)
 
-    # Unmasked candidates nearly fill the grid. Their pairs hang on these copies, and go with them.
-    copies = [
-        (Map(own[depth].sites.without_pairs(), own[depth].features), own[0]) for own in examples
-    ]
-    train(nn.ModuleList(decoder.blocks), loss, copies, config.steps, config.lr, seed)
-    return decoder
+    train(nn.ModuleList(decoder.blocks), loss, examples, arm.steps, arm.lr, seed)
 
 
 def regressed(last: Map, config: Config) -> Tensor:
     """A multiple of each candidate's centre, and a correction, so that it need not learn where."""
     factor, correction = last.features[:, :1].sigmoid(), last.features[:, 1:]
     return factor * centres(last.sites, config) + config.voxel * correction
-
-
-def _blocks(examples: Sequence[Example], depth: int, config: Config, seed: int) -> list[Block]:
-    widths, device = [own.features.shape[1] for own in examples[0]], examples[0][0].features.device
-    # The finest grid has by far the most candidates, and needs only one answer for each.
-    hidden = [config.decoder_width // 2 or 1, *[config.decoder_width] * (depth - 1)]
-    with seeded(seed + 1):
-        return [Block(widths[i + 1], hidden[i], widths[i]).to(device) for i in range(depth)]
 
 
 def _occupied(candidates: Sites, rows: Tensor) -> Tensor:

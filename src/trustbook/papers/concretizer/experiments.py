@@ -1,40 +1,59 @@
 """One function for each section of the notebook."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trustbook.measuring.experiment import Outcome, Row
+from trustbook.measuring.arms import compares
+from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.papers.concretizer import method
-from trustbook.papers.concretizer.attacks import BETWEEN, Attack, Audit
-from trustbook.papers.concretizer.decoders import Decoder
+from trustbook.papers.concretizer.arms import (
+    EROSION,
+    OURS,
+    REGRESSION,
+    Arm,
+    main_arms,
+    named_arm,
+    residual_arms,
+)
+from trustbook.papers.concretizer.attacks import Audit
 from trustbook.papers.concretizer.defences import defended
 from trustbook.papers.concretizer.inputs import Inputs
-from trustbook.papers.concretizer.method import Loss, Mask, Steps
+from trustbook.papers.concretizer.method import ChannelLoss, Mask, OccupancyLoss
+from trustbook.papers.concretizer.metrics import compare
 from trustbook.papers.concretizer.scenes import Scene, centres, draw_scenes
 from trustbook.papers.concretizer.sparse import Sites, convolve, eroded
 
-OURS, VOC, FILTERED = "ConcreTizer", "occupancy, end to end", "regression, filtered"
-TILES, CHECKED_CROPS = 4, 8
+TILES, CHECKED_CROPS, FRESH = 2, 8, 500
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
-    """The surroundings of a held-out scan's sensor, restored tile by tile."""
-    config, audit = inputs.config, Audit(inputs, seed, Steps())
-    attack, clouds = audit.concretizer(config.cut), list[tuple[Tensor, ...]]()
+    """The sensor's surroundings in a scan that nothing was trained on, restored tile by tile."""
+    config, audit, scan = inputs.config, Audit(inputs, seed), inputs.pictured(seed)
+    width, tiles = config.side * config.voxel, []
     for tile in np.ndindex(TILES, TILES):
-        middle = (np.array(tile) - (TILES - 1) / 2) * config.side * config.voxel
-        scene = Scene.of(audit.scans[0].crop(middle, 0, config), config).to(inputs.device)
+        middle = (np.array(tile) - (TILES - 1) / 2) * width
+        scene = Scene.of(scan.crop(middle, 0, config), config).to(inputs.device)
         if len(scene.sites):
-            released = audit.example(scene)[config.cut]
-            coarse = (released.sites.cells * 2**config.cut + 0.5).cpu()
-            coarse = (coarse - torch.tensor(config.shape) / 2) * config.voxel
-            parts = (scene.means.cpu(), coarse, attack(released).cpu())
-            clouds.append(tuple(own + torch.tensor([*middle, 0]).float() for own in parts))
-    names = ("true", "released", "restored")
-    shown = {name: torch.cat([own[i] for own in clouds]).numpy() for i, name in enumerate(names)}
-    return Outcome([{name: len(own) for name, own in shown.items()}], shown)
+            tiles.append((torch.tensor([*middle, 0]).float(), audit.maps(scene)))
+
+    def joined(clouds: Sequence[Tensor]) -> Tensor:
+        return torch.cat([own.cpu() + at for own, (at, _) in zip(clouds, tiles, strict=True)])
+
+    true = joined([maps[0].features for _, maps in tiles])
+    fine = [2**config.cut * maps[config.cut].sites.cells for _, maps in tiles]
+    released = joined([centres(Sites.of(own, config.shape)[0], config) for own in fine])
+    rows, shown = list[Row](), {"true": true, "released": released}
+    attacked = [(OURS, depth) for depth in range(1, config.depth + 1)]
+    for name, depth in [*attacked, (EROSION, config.cut), (REGRESSION, config.cut)]:
+        restore = audit.attack(named_arm(config, name).using(), depth).restore
+        cloud = shown[f"{name} {depth}"] = joined([restore(maps[depth]) for _, maps in tiles])
+        rows.append({"arm": name, "depth": depth, **compare(cloud, true, config.tolerance)})
+    # Half precision places a point to within a few millimetres, and keeps the record small.
+    return Outcome(rows, {name: own.half().numpy() for name, own in shown.items()})
 
 
 def against_dense(inputs: Inputs, seed: int) -> Outcome:
@@ -99,55 +118,87 @@ def erosion(inputs: Inputs, seed: int) -> Outcome:
     return Outcome(rows)
 
 
+def dispersion(inputs: Inputs, seed: int) -> Outcome:
+    """How full each stage's grid is, and how many candidates an unmasked decoder makes from it."""
+    rows, config = list[Row](), inputs.config
+    for scene in _scenes(inputs, seed, CHECKED_CROPS):
+        sites = scene.sites
+        for depth in range(config.depth + 1):
+            candidates = sites = sites.coarser[0] if depth else sites
+            for _ in range(depth):
+                candidates = candidates.finer[0]
+            counts = {"voxels": len(scene.sites), "candidates": len(candidates)}
+            rows.append(
+                {"depth": depth, "active": 100 * len(sites) / np.prod(sites.shape), **counts}
+            )
+    return Outcome(rows)
+
+
+@seeds_shifted_by(FRESH)
+@compares(main_arms)
 def restoration(
     inputs: Inputs,
     seed: int,
+    arms: Sequence[Arm] | None = None,
     *,
-    occupancy_loss: Loss = method.occupancy_loss,
-    channel_loss: Loss = method.channel_loss,
+    occupancy_loss: OccupancyLoss = method.occupancy_loss,
+    channel_loss: ChannelLoss = method.channel_loss,
     mask: Mask = method.mask,
 ) -> Outcome:
-    """Three attacks at every depth. The ablations, and the defences, are at the cut."""
-    config, audit = inputs.config, Audit(inputs, seed, Steps(occupancy_loss, channel_loss, mask))
-    attacks: dict[tuple[str, int], Attack] = {}
-    for depth in range(1, config.depth + 1):
-        attacks[OURS, depth] = ours = audit.concretizer(depth)
-        # With a single block, the two ways to train are the same.
-        attacks[VOC, depth] = audit.one_loss(depth, occupancy_loss) if depth > 1 else ours
-        attacks["erosion", depth] = audit.erosion(depth)
-    cut = config.cut
-    attacks["without the focal loss", cut] = audit.one_loss(cut, _cross_entropy)
-    attacks["without the features", cut] = audit.sites_only(cut)
-    attacks["regression", cut], attacks[FILTERED, cut] = audit.regression(cut)
-
-    shown = int(np.argmax([int(min(s.raised.sum(), (~s.raised).sum())) for s in audit.scenes]))
-    rows, exhibits = list[Row](), {"true": audit.scenes[shown].means.cpu().numpy()}
-    for (arm, depth), attack in attacks.items():
-        clouds = [attack(own[depth]) for own in audit.test]
-        scores = audit.score(clouds, audit.test)
-        rows.append({"part": "attack", "arm": arm, "depth": depth, "cut": depth == cut, **scores})
-        exhibits[f"{arm} {depth}"] = clouds[shown].cpu().numpy()
-    rows += [{"part": "defence", **row} for row in defended(audit, attacks[OURS, cut], seed)]
-    return Outcome(rows + _dispersion(audit), exhibits)
-
-
-def _dispersion(audit: Audit) -> list[Row]:
-    """The mean number of sites on each grid, on the way back from the last."""
-    depth, ours = audit.config.depth, audit.supervised
-    ways = {"true sites": [own[depth - 1 :: -1] for own in audit.test]}
-    ways["true inputs"] = [
-        [block(own[i + 1]) for i, block in reversed(list(enumerate(ours.blocks)))]
-        for own in audit.test
+    """Every attack on the plain backbone, from each of its stages."""
+    compared = [
+        arm.using(occupancy_loss, channel_loss, mask) for arm in arms or main_arms(inputs.config)
     ]
-    for arm, decoder in {"no masks": Decoder(ours.blocks), "masks": ours}.items():
-        ways[arm] = [decoder(own[depth], depth, BETWEEN[1]) for own in audit.test]
-    return [
-        {"part": "sites", "arm": arm, "depth": depth - 1 - i, "sites": count}
-        for arm, maps in ways.items()
-        for i, count in enumerate(
-            np.mean([[len(own.sites) for own in way] for way in maps], axis=0)
-        )
+    return Outcome(_attacked(Audit(inputs, seed), compared))
+
+
+@seeds_shifted_by(FRESH)
+@compares(residual_arms)
+def residual_backbone(
+    inputs: Inputs,
+    seed: int,
+    arms: Sequence[Arm] | None = None,
+    *,
+    occupancy_loss: OccupancyLoss = method.occupancy_loss,
+    channel_loss: ChannelLoss = method.channel_loss,
+    mask: Mask = method.mask,
+) -> Outcome:
+    """The same crops and settings, on a backbone with more layers and with skip connections."""
+    compared = [
+        arm.using(occupancy_loss, channel_loss, mask)
+        for arm in arms or residual_arms(inputs.config)
     ]
+    return Outcome(_attacked(Audit(inputs, seed, residual=True), compared))
+
+
+@seeds_shifted_by(FRESH)
+def defences(
+    inputs: Inputs,
+    seed: int,
+    *,
+    occupancy_loss: OccupancyLoss = method.occupancy_loss,
+    channel_loss: ChannelLoss = method.channel_loss,
+    mask: Mask = method.mask,
+) -> Outcome:
+    """ConcreTizer at the cut, and the backbone's own task, under each defence."""
+    config, audit = inputs.config, Audit(inputs, seed)
+    arm = named_arm(config, OURS).using(occupancy_loss, channel_loss, mask)
+    return Outcome(defended(audit, audit.attack(arm, config.cut).restore, seed))
+
+
+def _attacked(audit: Audit, arms: Sequence[Arm]) -> list[Row]:
+    rows = []
+    for depth in range(1, audit.config.depth + 1):
+        released = [own[depth] for own in audit.test]
+        for arm in (own for own in arms if depth in own.depths):
+            attack = audit.attack(arm, depth)
+            row = arm.label | {"depth": depth, "cut": depth == audit.config.cut}
+            row |= audit.score(list(map(attack.restore, released)))
+            if attack.untuned:
+                row["f1_untuned"] = audit.score(list(map(attack.untuned, released)))["f1"]
+            rows.append(row)
+        audit.forget_candidates(depth)
+    return rows
 
 
 def _scenes(inputs: Inputs, seed: int, count: int) -> list[Scene]:
@@ -157,7 +208,3 @@ def _scenes(inputs: Inputs, seed: int, count: int) -> list[Scene]:
 
 def _even_cells(coarse: Sites) -> Sites:
     return Sites.of(2 * coarse.cells, tuple(2 * size for size in coarse.shape))[0]
-
-
-def _cross_entropy(logits: Tensor, occupied: Tensor) -> Tensor:
-    return F.binary_cross_entropy_with_logits(logits, occupied.float())

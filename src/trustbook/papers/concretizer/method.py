@@ -1,27 +1,27 @@
 """The attack's two losses, and its mask. A row is one candidate site."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-Loss = Callable[[Tensor, Tensor], Tensor]
+OccupancyLoss = Callable[[Tensor, Tensor, float], Tensor]
+ChannelLoss = Callable[[Tensor, Tensor], Tensor]
 Mask = Callable[[Tensor, float], Tensor]
 
 
-def occupancy_loss(logits: Tensor, occupied: Tensor) -> Tensor:
-    """The focal loss, with α = 0.5 and γ = 2."""
-    surprise = F.binary_cross_entropy_with_logits(logits, occupied.float(), reduction="none")
-    wrong = 1 - torch.exp(-surprise)
-    return (0.5 * wrong**2 * surprise).mean()
+def occupancy_loss(logits: Tensor, occupied: Tensor, alpha: float) -> Tensor:
+    """The focal loss with γ = 2, summed over the candidates."""
+    log_p = F.logsigmoid(torch.where(occupied, logits, -logits))  # of the right answer
+    weight = torch.where(occupied, alpha, 1 - alpha)
+    return -(weight * (1 - log_p.exp()) ** 2 * log_p).sum()
 
 
 def channel_loss(predicted: Tensor, true: Tensor) -> Tensor:
-    """On the sites that really were active, and on no others."""
-    return (predicted - true).square().mean()
+    """Summed over the sites that really were active, and over no others."""
+    return (predicted - true).square().sum()
 
 
 def mask(logits: Tensor, threshold: float) -> Tensor:
@@ -29,17 +29,10 @@ def mask(logits: Tensor, threshold: float) -> Tensor:
     return logits.sigmoid() > threshold
 
 
-@dataclass(frozen=True)
-class Steps:
-    occupancy_loss: Loss = occupancy_loss
-    channel_loss: Loss = channel_loss
-    mask: Mask = mask
-
-
 _LOGITS = torch.linspace(-3, 2, 8)
 
 PROBES: dict[str, Callable[[Any], Any]] = {
-    "occupancy_loss": lambda step: step(_LOGITS, torch.arange(8) % 3 == 0),
+    "occupancy_loss": lambda step: step(_LOGITS, torch.arange(8) % 3 == 0, 0.75),
     "channel_loss": lambda step: step(_LOGITS.view(4, 2), _LOGITS.cos().view(4, 2)),
     "mask": lambda step: step(_LOGITS, 0.3),
 }

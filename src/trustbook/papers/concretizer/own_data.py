@@ -39,4 +39,6 @@ def fit(sizes: Sizes, places: Places) -> None:
 
 def prepare(config: Config, device: torch.device, reading: Reading[Places]) -> Inputs:
     places = [list(map(Scan, own)) for own in reading.content]
-    return Inputs(config=config, device=device, data=(reading.record,), places=places)
+    return Inputs(
+        config=config, device=device, data=(reading.record,), places=places, may_be_stored=True
+    )

@@ -25,6 +25,7 @@ class Scene:
     sites: Sites
     means: Tensor
     raised: Tensor  # whether most of each voxel's points are above the ground
+    points: Tensor  # those that it was made from, which stay on the CPU
 
     @classmethod
     def of(cls, points: Tensor, config: Config) -> "Scene":
@@ -34,11 +35,11 @@ class Scene:
         sites, rows = Sites.of(cells[kept], config.shape)
         sums = points.new_zeros(len(sites), 4).index_add(0, rows, points[kept])
         means = sums / rows.bincount()[:, None]
-        return cls(sites, means[:, :3], means[:, 3] > 0.5)
+        return cls(sites, means[:, :3], means[:, 3] > 0.5, points[kept])
 
     def to(self, device: torch.device) -> "Scene":
         sites = Sites(self.sites.keys.to(device), self.sites.shape)
-        return Scene(sites, self.means.to(device), self.raised.to(device))
+        return Scene(sites, self.means.to(device), self.raised.to(device), self.points)
 
 
 def centres(sites: Sites, config: Config) -> Tensor:

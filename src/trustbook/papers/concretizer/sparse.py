@@ -33,10 +33,6 @@ class Sites:
         """`kept` is a mask, or rising rows."""
         return Sites(self.keys[kept], self.shape)
 
-    def without_pairs(self) -> "Sites":
-        """A copy, which finds its own pairs and keeps them only while it lives."""
-        return Sites(self.keys, self.shape)
-
     @cached_property
     def cells(self) -> Tensor:
         columns, z = self.keys // self.shape[2], self.keys % self.shape[2]

@@ -1,0 +1,52 @@
+"""A simulated scan for the pictures, since KITTI's licence keeps its points out of our records."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+SENSOR = np.array([0, 0, 1.7])
+RANGE_NOISE, SLOPE = 0.02, (0.012, 0.008, -1)  # the road is the plane SLOPE · point = 0
+Box = tuple[float, float, float, float, float, float]  # x, y, length, width, bottom, top
+
+
+def _car(x: float, y: float) -> list[Box]:
+    wheels = [(x + a, y + b, 0.6, 0.2, -0.2, 0.4) for a in (-1.3, 1.3) for b in (-0.8, 0.8)]
+    return [(x, y, 4.2, 1.7, 0.35, 0.9), (x - 0.2, y, 2.1, 1.5, 0.9, 1.45), *wheels]
+
+
+def _person(x: float, y: float, height: float) -> list[Box]:
+    legs = [(x + side, y, 0.16, 0.16, -0.2, height / 2) for side in (-0.2, 0.2)]
+    body = (x, y, 0.55, 0.25, height / 2, height - 0.3)
+    return [*legs, body, (x, y, 0.2, 0.2, height - 0.3, height)]
+
+
+_BOXES = np.array(
+    [
+        *_car(3.4, 3.2),
+        *_car(2.6, -3.9),
+        *_person(-3.1, 3.3, 1.85),
+        *_person(-1.2, 4.1, 1.3),
+        *_person(-4.3, -2.2, 1.75),
+        (-5.3, 1.1, 0.15, 0.15, -0.2, 2.7),  # a post, and its sign
+        (-5.3, 1.1, 0.1, 0.8, 1.9, 2.6),
+        (-5, 6.1, 2.8, 0.3, -0.2, 2.6),  # a wall, with a doorway
+        (2, 6.1, 8.4, 0.3, -0.2, 2.6),
+        (-2.9, 6.1, 1.4, 0.3, 2.1, 2.6),
+    ]
+)
+
+
+def simulated_street() -> NDArray:
+    """(points, 3): where the beams of a spinning sensor first meet the road or a box."""
+    heading, pitch = np.meshgrid(np.linspace(0.001, 2 * np.pi, 900), np.linspace(-0.8, 0.2, 64))
+    rays = np.stack([np.cos(heading), np.sin(heading), np.tan(pitch)], axis=-1).reshape(-1, 3)
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    to_road = -(SENSOR @ SLOPE) / (rays @ SLOPE)
+    nearest = np.where(to_road > 0, to_road, np.inf)
+    for x, y, length, width, bottom, top in _BOXES:
+        corners = [(x - length / 2, y - width / 2, bottom), (x + length / 2, y + width / 2, top)]
+        crossings = (corners - SENSOR)[:, None] / rays  # of each pair of opposite faces
+        enters, leaves = crossings.min(axis=0).max(axis=1), crossings.max(axis=0).min(axis=1)
+        nearest = np.where((enters > 0) & (enters < leaves), np.minimum(nearest, enters), nearest)
+    nearest += np.random.default_rng(0).normal(0, RANGE_NOISE, len(nearest))
+    seen = np.isfinite(nearest)
+    return SENSOR + nearest[seen, None] * rays[seen]
