@@ -10,7 +10,7 @@ from trustbook.measuring.arms import arms_of
 from trustbook.notebook.published_runs import published_runs
 from trustbook.notebook.verdicts import OUT_OF_DATE
 from trustbook.papers import chapters
-from trustbook.plotting.slider_bundle import PLOTLY_MIME, STILL_MIME
+from trustbook.plotting.bundles import PLOTLY_MIME, STILL_MIME
 
 PARTS = ["The idea", "Build it", "Play with it", "The experiments", "What we found", "Exercises"]
 PLACE = r"[Aa]bstract|repository|(Section|Figure|Table|Theorem|Proposition|Corollary|Equation)s? \w"

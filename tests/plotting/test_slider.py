@@ -6,9 +6,10 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 
+from trustbook.plotting.bundles import PLOTLY_MIME
 from trustbook.plotting.series import plotted_numbers
 from trustbook.plotting.slider import Axis, Line, Panel, Slider, still
-from trustbook.plotting.slider_bundle import PLOTLY_MIME, bundle
+from trustbook.plotting.slider_bundle import bundle
 from trustbook.plotting.theme import style
 
 X = np.array([1.0, 10, 100])

@@ -21,11 +21,14 @@ CHROMIUM = (
 REPORT = """<script>addEventListener("load", async () => {
   for (const image of document.images) image.dataset.loadedWidth = image.naturalWidth;
   for (const figure of document.querySelectorAll(".slider-figure")) {
-    const drawn = () => [...figure.querySelectorAll(".trace")].map(own => own.innerHTML).join();
+    const lines = () => [...figure.querySelectorAll(".trace")].map(own => own.innerHTML);
+    const clouds = () => Object.keys(figure._fullLayout.scene?._scene.traces ?? {});  // in WebGL
+    const drawn = () => [...lines(), ...clouds()].join();
     const pause = () => new Promise(done => setTimeout(done, 1000));
     await pause();
     const before = drawn(), {active, steps} = figure.layout.sliders[0];
-    Plotly.animate(figure, ...steps[active ? 0 : steps.length - 1].args);
+    const {method, args} = steps[active ? 0 : steps.length - 1];
+    Plotly[method](figure, ...args);
     await pause();
     Object.assign(figure.dataset, {before, after: drawn()});
   }
@@ -143,6 +146,7 @@ def test_maths_figures_and_search_work_in_a_browser_with_no_network(site, tmp_pa
         flags = ["headless", "disable-gpu", "no-first-run", "disable-background-networking"]
         flags += ["disable-component-update", "disable-sync", "host-resolver-rules=MAP * ~NOTFOUND"]
         flags += [f"user-data-dir={tmp_path}", "virtual-time-budget=10000", "dump-dom"]
+        flags += ["enable-unsafe-swiftshader"]  # WebGL in software, for our own pages only
         flags += ["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
         command = [CHROMIUM, *(f"--{flag}" for flag in flags), url]
         dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout

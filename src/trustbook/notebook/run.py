@@ -32,9 +32,11 @@ from trustbook.notebook.prose import plain, say
 from trustbook.notebook.terms import terms_of
 from trustbook.notebook.variants import Variant, is_unwritten
 from trustbook.notebook.verdicts import Verdicts
+from trustbook.plotting import clouds_bundle, slider_bundle
+from trustbook.plotting.bundles import STILL_MIME, as_still
+from trustbook.plotting.clouds import Clouds, as_cubes
 from trustbook.plotting.series import plotted_numbers
 from trustbook.plotting.slider import Slider, still
-from trustbook.plotting.slider_bundle import STILL_MIME, as_still, bundle
 from trustbook.plotting.theme import to_png
 
 _UNWRITTEN = "**Not attempted yet.**"
@@ -191,9 +193,13 @@ class Run:
 
     def slider(self, name: str, slider: Slider, *, alt: str, caption: str) -> None:
         """Display a figure with a slider. Its still is compared with the published one."""
-        self._figures[name] = plotted_numbers(figure := still(slider))
-        picture, live = as_still(to_png(figure)), bundle(slider, name, alt)
-        self._display(name, picture, alt, caption, STILL_MIME, live)
+        live = slider_bundle.bundle(slider, name, alt)
+        self._display_live(name, still(slider), live, alt, caption)
+
+    def clouds(self, name: str, clouds: Clouds, *, alt: str, caption: str) -> None:
+        """Display point clouds to turn in 3D. Their still is compared with the published one."""
+        live = clouds_bundle.bundle(clouds, name, alt)
+        self._display_live(name, as_cubes(clouds), live, alt, caption)
 
     def verdict(self, *claim_ids: str) -> None:
         """Show the verdicts on some of the chapter's claims."""
@@ -246,6 +252,12 @@ class Run:
             _ = self.prepared
         if own := self._own_data:
             say(notices.own_data_box(own.reading.record.name, own.lines))
+
+    def _display_live(
+        self, name: str, figure: Figure, live: Mapping[str, Any], alt: str, caption: str
+    ) -> None:
+        self._figures[name] = plotted_numbers(figure)
+        self._display(name, as_still(to_png(figure)), alt, caption, STILL_MIME, live)
 
     def _display(
         self,

@@ -10,7 +10,7 @@ from typing import Any
 from docutils import nodes
 
 from trustbook.papers import chapters
-from trustbook.plotting.slider_bundle import STILL_MIME
+from trustbook.plotting.bundles import STILL_MIME
 
 # A notebook names these in plain words, since a link to a file is dead once it is downloaded.
 PAGES = {
