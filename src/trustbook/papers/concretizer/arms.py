@@ -14,7 +14,7 @@ from trustbook.papers.concretizer import method
 from trustbook.papers.concretizer.config import Config
 from trustbook.papers.concretizer.method import ChannelLoss, Mask, OccupancyLoss
 
-OURS, FEWER_STEPS = "ConcreTizer", "ConcreTizer, fewer steps"
+OURS, SMALL_BETA = "ConcreTizer", "ConcreTizer, small β"
 VOC, CROSS_ENTROPY = "occupancy, end to end", "without the focal loss"
 SITES_ONLY, EROSION = "without the features", "erosion"
 REGRESSION, FILTERED = "regression", "regression, filtered"
@@ -84,14 +84,15 @@ def cross_entropy(logits: Tensor, occupied: Tensor, alpha: float) -> Tensor:
 def main_arms(config: Config) -> list[Arm]:
     depths = tuple(range(1, config.depth + 1))
     whole = {"depths": depths, "attack": "end to end", "steps": config.steps}
-    whole |= {"lr": config.attack_lr, "alpha": config.alpha}
-    blocks = whole | {"attack": "block by block", "lr": config.block_lr}
+    whole |= {"lr": config.lr, "alpha": config.end_to_end_alpha}
+    blocks = whole | {"attack": "block by block", "steps": config.block_steps}
+    blocks |= {"alpha": config.alpha}
     regression = whole | {"attack": "regression", "lr": config.regression_lr}
     settings = {
-        OURS: blocks | {"steps": config.block_steps},
-        FEWER_STEPS: blocks,
+        OURS: blocks,
+        SMALL_BETA: blocks | {"beta": config.small_beta},
         VOC: whole,
-        CROSS_ENTROPY: whole | {"occupancy_loss": cross_entropy},
+        CROSS_ENTROPY: whole | {"occupancy_loss": cross_entropy, "lr": config.cross_entropy_lr},
         SITES_ONLY: whole | {"reads_features": False, "depths": (config.cut,)},
         EROSION: whole | {"attack": "erosion"},
         REGRESSION: regression,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 
 from trustbook.papers.concretizer import decoders
@@ -21,8 +22,8 @@ from trustbook.papers.concretizer.sparse import eroded
 
 Restore = Callable[[Map], Tensor]
 BETWEEN = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)  # thresholds for the masks between blocks
-FINAL = tuple(k / 20 for k in range(1, 20))  # and for the last grid
-RADII = FINAL  # of regression's filter, as shares of the distance to the crop's side
+FINAL = tuple(expit(np.linspace(-4, 1, 51)).tolist())  # and for the last grid: 0.02 to 0.73
+RADII = tuple(k / 20 for k in range(20))  # of regression's filter, in half-widths of the crop
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from trustbook.measuring.parameters import ChapterConfig, Probability, Several
 
@@ -10,9 +10,9 @@ from trustbook.measuring.parameters import ChapterConfig, Probability, Several
 class Config(ChapterConfig):
     n_seeds: PositiveInt = 6
     residual_seeds: PositiveInt = 5
-    voxel: Annotated[float, Field(ge=0.02, le=1)] = 0.2
+    voxel: Annotated[float, Field(ge=0.02, le=1)] = 0.1
     side: Annotated[int, Field(ge=16, le=1024)] = 32
-    height: Annotated[int, Field(ge=4, le=128)] = 16
+    height: Annotated[int, Field(ge=4, le=128)] = 24
     widths: Several[PositiveInt] = (8, 16, 32, 32)
     layers: PositiveInt = 1
     cut: PositiveInt = 2
@@ -24,17 +24,20 @@ class Config(ChapterConfig):
     steps: PositiveInt = 300
     block_steps: PositiveInt = 600
     lr: PositiveFloat = 0.01
-    attack_lr: PositiveFloat = 0.01
-    block_lr: PositiveFloat = 0.01
-    regression_lr: PositiveFloat = 0.01
+    cross_entropy_lr: PositiveFloat = 0.03
+    regression_lr: PositiveFloat = 0.003
     alpha: Probability = 0.75
+    end_to_end_alpha: Probability = 0.75
+    small_beta: NonNegativeFloat = 0.01
     decoder_width: PositiveInt = 16
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
             "n_seeds": 2,
             "residual_seeds": 2,
+            "voxel": 0.2,
             "side": 24,
+            "height": 16,
             "train_crops": 6,
             "tuning_crops": 1,
             "test_crops": 2,
@@ -43,7 +46,6 @@ class Config(ChapterConfig):
             "block_steps": 30,
         },
         "full": {
-            "voxel": 0.1,
             "side": 128,
             "height": 32,
             "widths": (16, 32, 64, 64, 128),

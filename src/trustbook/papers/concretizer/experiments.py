@@ -31,12 +31,12 @@ TILES, CHECKED_CROPS, FRESH = 2, 8, 500
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
-    """The sensor's surroundings in a scan that nothing was trained on, restored tile by tile."""
-    config, audit, scan = inputs.config, Audit(inputs, seed), inputs.pictured(seed)
+    """Part of a scan that nothing was trained on, restored tile by tile."""
+    config, audit, (scan, place) = inputs.config, Audit(inputs, seed), inputs.pictured(seed)
     width, tiles = config.side * config.voxel, []
     for tile in np.ndindex(TILES, TILES):
         middle = (np.array(tile) - (TILES - 1) / 2) * width
-        scene = Scene.of(scan.crop(middle, 0, config), config).to(inputs.device)
+        scene = Scene.of(scan.crop(place + middle, 0, config), config).to(inputs.device)
         if len(scene.sites):
             tiles.append((torch.tensor([*middle, 0]).float(), audit.maps(scene)))
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from trustbook.data.datasets.lidar import load_scans
 from trustbook.measuring.experiment import Prepared
@@ -21,8 +23,14 @@ class Inputs(Prepared[Config]):
         held_out = self.places[seed % len(self.places)]
         return [scan for own in self.places if own is not held_out for scan in own], held_out
 
-    def pictured(self, seed: int) -> Scan:
-        return self.split(seed)[1][0] if self.may_be_stored else Scan(simulated_street())
+    def pictured(self, seed: int) -> tuple[Scan, NDArray]:
+        """A scan that the seed does not train on, and the middle of the part to show."""
+        if not self.may_be_stored:
+            return Scan(simulated_street()), np.zeros(2)
+        scan = self.split(seed)[1][0]
+        # A typical point, and a raised one if there is any.
+        places = scan.points[scan.points[:, 3] == scan.points[:, 3].max(), :2]
+        return scan, places[np.abs(places - np.median(places, axis=0)).sum(axis=1).argmin()]
 
 
 def prepare(config: Config, device: torch.device) -> Inputs:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-SENSOR = np.array([0, 0, 1.7])
-RANGE_NOISE, SLOPE = 0.02, (0.012, 0.008, -1)  # the road is the plane SLOPE · point = 0
+SENSOR = np.array([-2, -7, 1.7])
+RANGE_NOISE, SLOPE = 0.02, (0.006, 0.004, -1)  # the road is the plane SLOPE · point = 0
 Box = tuple[float, float, float, float, float, float]  # x, y, length, width, bottom, top
 
 
@@ -21,23 +21,19 @@ def _person(x: float, y: float, height: float) -> list[Box]:
 
 _BOXES = np.array(
     [
-        *_car(3.4, 3.2),
-        *_car(2.6, -3.9),
-        *_person(-3.1, 3.3, 1.85),
-        *_person(-1.2, 4.1, 1.3),
-        *_person(-4.3, -2.2, 1.75),
-        (-5.3, 1.1, 0.15, 0.15, -0.2, 2.7),  # a post, and its sign
-        (-5.3, 1.1, 0.1, 0.8, 1.9, 2.6),
-        (-5, 6.1, 2.8, 0.3, -0.2, 2.6),  # a wall, with a doorway
-        (2, 6.1, 8.4, 0.3, -0.2, 2.6),
-        (-2.9, 6.1, 1.4, 0.3, 2.1, 2.6),
+        *_car(0.9, 0.9),
+        *_person(-2.2, -0.4, 1.85),
+        *_person(-1.3, -1.6, 1.25),
+        *_person(2.3, -2.2, 1.7),
+        (-3.2, 2.95, 1.2, 0.3, -0.2, 2),  # a wall, with a doorway
+        (2, 2.95, 7, 0.3, -0.2, 2),
     ]
 )
 
 
 def simulated_street() -> NDArray:
-    """(points, 3): where the beams of a spinning sensor first meet the road or a box."""
-    heading, pitch = np.meshgrid(np.linspace(0.001, 2 * np.pi, 900), np.linspace(-0.8, 0.2, 64))
+    """(points, 3): where the beams of a sensor first meet the road or a box."""
+    heading, pitch = np.meshgrid(np.linspace(0.3, 2.5, 700), np.linspace(-0.43, 0.04, 64))
     rays = np.stack([np.cos(heading), np.sin(heading), np.tan(pitch)], axis=-1).reshape(-1, 3)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     to_road = -(SENSOR @ SLOPE) / (rays @ SLOPE)
