@@ -10,7 +10,8 @@ CHAPTER = Chapter(
     "for 3D Point Cloud Restoration",
     authors=("Youngseok Kim", "Sunwook Hwang", "Hyung-Sin Kim", "Saewoong Bahk"),
     arxiv="2503.06986",
-    reconstruction=True,
+    reconstruction=False,
+    follows_text=True,
     memory_parameters=("side", "height"),
-    parallel_seeds=("restoration",),
+    parallel_seeds=("restoration", "residual_backbone", "defences"),
 )

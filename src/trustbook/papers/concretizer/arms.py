@@ -87,7 +87,7 @@ def main_arms(config: Config) -> list[Arm]:
     whole |= {"lr": config.lr, "alpha": config.end_to_end_alpha}
     blocks = whole | {"attack": "block by block", "steps": config.block_steps}
     blocks |= {"alpha": config.alpha}
-    regression = whole | {"attack": "regression", "lr": config.regression_lr}
+    regression = whole | {"attack": "regression"}
     settings = {
         OURS: blocks,
         SMALL_BETA: blocks | {"beta": config.small_beta},
@@ -95,8 +95,8 @@ def main_arms(config: Config) -> list[Arm]:
         CROSS_ENTROPY: whole | {"occupancy_loss": cross_entropy, "lr": config.cross_entropy_lr},
         SITES_ONLY: whole | {"reads_features": False, "depths": (config.cut,)},
         EROSION: whole | {"attack": "erosion"},
-        REGRESSION: regression,
-        FILTERED: regression | {"filtered": True},
+        REGRESSION: regression | {"depths": (config.cut,)},
+        FILTERED: regression | {"filtered": True, "lr": config.regression_lr},
     }
     return [Arm.model_validate({"name": name} | own) for name, own in settings.items()]
 
@@ -108,5 +108,5 @@ def named_arm(config: Config, name: str) -> Arm:
 def residual_arms(config: Config) -> list[Arm]:
     """From the deepest stage only, as in the paper's Figure 6."""
     deepest = {"depths": (config.depth,)}
-    names = (OURS, CROSS_ENTROPY, EROSION, FILTERED)
+    names = (OURS, SMALL_BETA, CROSS_ENTROPY, EROSION, FILTERED)
     return [named_arm(config, name).model_copy(update=deepest) for name in names]

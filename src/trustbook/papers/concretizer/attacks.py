@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.special import expit
 from torch import Tensor
 
@@ -22,7 +22,7 @@ from trustbook.papers.concretizer.sparse import eroded
 
 Restore = Callable[[Map], Tensor]
 BETWEEN = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)  # thresholds for the masks between blocks
-FINAL = tuple(expit(np.linspace(-4, 1, 51)).tolist())  # and for the last grid: 0.02 to 0.73
+FINAL = tuple(expit(np.linspace(-4, 2, 61)).tolist())  # and for the last grid: 0.02 to 0.88
 RADII = tuple(k / 20 for k in range(20))  # of regression's filter, in half-widths of the crop
 
 
@@ -54,7 +54,7 @@ class Audit:
         self._train, self._tuning, self.test = (
             list(map(self.maps, own)) for own in (train, tuning, self.scenes)
         )
-        self._trained: dict[tuple[Any, ...], Any] = {}
+        self._blocks: dict[tuple[str, int], Block] = {}
 
     def maps(self, scene: Scene) -> Maps:
         return [Map(scene.sites, scene.means), *self.backbone.maps(scene)[1:]]
@@ -63,9 +63,9 @@ class Audit:
         if arm.attack == "erosion":
             return Attack(partial(self._erosion, depth=depth))
         if arm.attack == "block by block":
-            blocks = [self._once(self._block, arm, stage) for stage in range(depth)]
+            blocks = [self._block(arm, stage) for stage in range(depth)]
             return self._classifier(Decoder(blocks, arm.mask), arm)
-        decoder = self._once(self._end_to_end, arm, depth)
+        decoder = self._end_to_end(arm, depth)
         return (self._regression if arm.attack == "regression" else self._classifier)(decoder, arm)
 
     def score(self, clouds: Sequence[Tensor]) -> dict[str, float]:
@@ -79,20 +79,16 @@ class Audit:
         for maps in (*self._train, *self._tuning, *self.test):
             vars(maps[depth].sites).pop("finer", None)
 
-    def _once(self, train: Callable[[Arm, int], Any], arm: Arm, place: int) -> Any:
-        """Depths share their blocks, and the two forms of regression share a decoder."""
-        key = (arm.model_copy(update={"name": "", "filtered": False}), place)
-        if key not in self._trained:
-            self._trained[key] = train(arm, place)
-        return self._trained[key]
-
     def _new_blocks(self) -> list[Block]:
         return decoders.new_blocks(self._train[0], self.config, self._residual, self._seed)
 
     def _block(self, arm: Arm, stage: int) -> Block:
-        block = self._new_blocks()[stage]
-        decoders.train_alone(block, stage, self._train, arm, self._seed)
-        return block
+        """Each is trained once, for all the depths that need it."""
+        if (arm.name, stage) not in self._blocks:
+            block = self._new_blocks()[stage]
+            decoders.train_alone(block, stage, self._train, arm, self._seed)
+            self._blocks[arm.name, stage] = block
+        return self._blocks[arm.name, stage]
 
     def _end_to_end(self, arm: Arm, depth: int) -> Decoder:
         decoder = Decoder(self._new_blocks()[:depth])
@@ -151,7 +147,7 @@ class Audit:
 
     def _merits(
         self, scored: Sequence[tuple[Tensor, Tensor]], mask: Mask, thresholds: Sequence[float]
-    ) -> Any:
+    ) -> NDArray:
         """The mean F1 at each threshold, from each tuning crop's points and their scores."""
         merits = []
         for (points, scores), maps in zip(scored, self._tuning, strict=True):

@@ -9,7 +9,7 @@ from trustbook.measuring.parameters import ChapterConfig, Probability, Several
 
 class Config(ChapterConfig):
     n_seeds: PositiveInt = 6
-    residual_seeds: PositiveInt = 5
+    residual_seeds: PositiveInt = 4
     voxel: Annotated[float, Field(ge=0.02, le=1)] = 0.1
     side: Annotated[int, Field(ge=16, le=1024)] = 32
     height: Annotated[int, Field(ge=4, le=128)] = 24
@@ -25,9 +25,9 @@ class Config(ChapterConfig):
     block_steps: PositiveInt = 600
     lr: PositiveFloat = 0.01
     cross_entropy_lr: PositiveFloat = 0.03
-    regression_lr: PositiveFloat = 0.003
+    regression_lr: PositiveFloat = 0.0003
     alpha: Probability = 0.75
-    end_to_end_alpha: Probability = 0.75
+    end_to_end_alpha: Probability = 0.97
     small_beta: NonNegativeFloat = 0.01
     decoder_width: PositiveInt = 16
 
@@ -46,6 +46,7 @@ class Config(ChapterConfig):
             "block_steps": 30,
         },
         "full": {
+            "residual_seeds": 6,
             "side": 128,
             "height": 32,
             "widths": (16, 32, 64, 64, 128),

@@ -15,7 +15,7 @@ from trustbook.papers.concretizer.sparse import Sites
 
 NOISES = ("noise on active sites", "noise on empty sites", "noise everywhere")
 STRENGTHS = {
-    **dict.fromkeys(NOISES, (0.5, 1, 2, 4, 8)),  # in deviations of the features
+    **dict.fromkeys(NOISES, (0.25, 1, 2, 4)),  # in deviations of the features
     "dropping points": (75, 85, 95),  # percent
     "rotating": (1, 3, 5),  # the most degrees, either way
     "scaling": (2, 6, 10),  # the most percent, either way

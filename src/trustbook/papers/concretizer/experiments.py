@@ -27,7 +27,7 @@ from trustbook.papers.concretizer.metrics import compare
 from trustbook.papers.concretizer.scenes import Scene, centres, draw_scenes
 from trustbook.papers.concretizer.sparse import Sites, convolve, eroded
 
-TILES, CHECKED_CROPS, FRESH = 2, 8, 500
+TILES, MOST_SHOWN, CHECKED_CROPS, FRESH = 2, 10_000, 8, 500
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
@@ -53,7 +53,8 @@ def first_look(inputs: Inputs, seed: int) -> Outcome:
         cloud = shown[f"{name} {depth}"] = joined([restore(maps[depth]) for _, maps in tiles])
         rows.append({"arm": name, "depth": depth, **compare(cloud, true, config.tolerance)})
     # Half precision places a point to within a few millimetres, and keeps the record small.
-    return Outcome(rows, {name: own.half().numpy() for name, own in shown.items()})
+    sample = np.random.default_rng(seed).permutation
+    return Outcome(rows, {k: sample(own.half().numpy())[:MOST_SHOWN] for k, own in shown.items()})
 
 
 def against_dense(inputs: Inputs, seed: int) -> Outcome:
