@@ -25,8 +25,8 @@ class Config(ChapterConfig):
     block_steps: PositiveInt = 600
     lr: PositiveFloat = 0.01
     cross_entropy_lr: PositiveFloat = 0.03
-    regression_lr: PositiveFloat = 0.0003
-    alpha: Probability = 0.75
+    regression_lr: PositiveFloat = 0.0001
+    alpha: Probability = 0.6
     end_to_end_alpha: Probability = 0.97
     small_beta: NonNegativeFloat = 0.01
     decoder_width: PositiveInt = 16

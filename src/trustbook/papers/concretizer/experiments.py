@@ -11,9 +11,9 @@ from trustbook.measuring.arms import compares
 from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.papers.concretizer import method
 from trustbook.papers.concretizer.arms import (
-    EROSION,
     OURS,
     REGRESSION,
+    SMALL_BETA,
     Arm,
     main_arms,
     named_arm,
@@ -48,7 +48,7 @@ def first_look(inputs: Inputs, seed: int) -> Outcome:
     released = joined([centres(Sites.of(own, config.shape)[0], config) for own in fine])
     rows, shown = list[Row](), {"true": true, "released": released}
     attacked = [(OURS, depth) for depth in range(1, config.depth + 1)]
-    for name, depth in [*attacked, (EROSION, config.cut), (REGRESSION, config.cut)]:
+    for name, depth in [*attacked, (SMALL_BETA, config.cut), (REGRESSION, config.cut)]:
         restore = audit.attack(named_arm(config, name).using(), depth).restore
         cloud = shown[f"{name} {depth}"] = joined([restore(maps[depth]) for _, maps in tiles])
         rows.append({"arm": name, "depth": depth, **compare(cloud, true, config.tolerance)})

@@ -81,20 +81,20 @@ def spreading() -> Figure:
     thickened = Sites.of((true.cells[:, None] + OFFSETS).flatten(0, 1).clamp(min=0), true.shape)[0]
     stages = {
         "(a) The voxels": (true, 1),
-        "(b) Ordinary layer on (a)": (thickened, 1),
-        "(c) Submanifold layer on (a)": (true, 1),
-        "(d) Strided layer on (a)": (coarse, 2),
-        "(e) Transposed layer on (d)": (coarse.finer[0], 1),
+        "(b) Ordinary, on (a)": (thickened, 1),
+        "(c) Submanifold, on (a)": (true, 1),
+        "(d) Strided, on (a)": (coarse, 2),
+        "(e) Transposed, on (d)": (coarse.finer[0], 1),
         "(f) Erosion of (e)": (eroded(coarse), 1),
     }
-    figure, axes = panels(3, 2, height=5.9, sharex=True, sharey=True)
+    figure, axes = panels(3, 2, height=6.3, sharex=True, sharey=True)
     for ax, (title, (sites, scale)) in zip(axes, stages.items(), strict=True):
         cells = sites.cells[sites.cells[:, 2] == 0, :2].numpy()
         squares = [Rectangle(scale * (cell - 0.5), scale, scale) for cell in cells]
         ax.add_collection(PatchCollection(squares, fc=COLOURS["method"], ec="white", alpha=0.45))
         ax.plot(*np.transpose(_TOY), "o", color=INK, ms=3.5, label="a true voxel")
         ax.plot([], "s", color=COLOURS["method"], alpha=0.45, ms=9, label="an active site")
-        ax.set(title=f"{title}: {len(cells)}", aspect="equal", xticks=range(0, 13, 4))
+        ax.set(title=f"{title}\n{len(cells)} sites", aspect="equal", xticks=range(0, 13, 4))
         ax.set(xlim=(-1, 13), ylim=(-1, 13), yticks=range(0, 13, 4), xlabel="x", ylabel="y")
         ax.label_outer()
         record(ax, "sites", [len(cells)])

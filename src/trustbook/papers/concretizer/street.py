@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-SENSOR = np.array([-2, -7, 1.7])
+SENSOR = np.array([-2, -7, 2.8])
 RANGE_NOISE, SLOPE = 0.02, (0.006, 0.004, -1)  # the road is the plane SLOPE · point = 0
 Box = tuple[float, float, float, float, float, float]  # x, y, length, width, bottom, top
 
@@ -33,7 +33,7 @@ _BOXES = np.array(
 
 def simulated_street() -> NDArray:
     """(points, 3): where the beams of a sensor first meet the road or a box."""
-    heading, pitch = np.meshgrid(np.linspace(0.3, 2.5, 700), np.linspace(-0.43, 0.04, 64))
+    heading, pitch = np.meshgrid(np.linspace(0.3, 2.5, 700), np.linspace(-0.64, -0.05, 80))
     rays = np.stack([np.cos(heading), np.sin(heading), np.tan(pitch)], axis=-1).reshape(-1, 3)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     to_road = -(SENSOR @ SLOPE) / (rays @ SLOPE)
