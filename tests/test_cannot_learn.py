@@ -29,7 +29,7 @@ RUNS = {
     14: ({"lr": HUGE}, {"committee-filters"}),
     15: ({"steps": 1}, set()),
     16: ({"dense_lr": HUGE}, set()),
-    17: ({"lr": HUGE}, set()),
+    17: (dict.fromkeys(["lr", "cross_entropy_lr", "regression_lr"], HUGE), {"sites-disperse"}),
     18: ({"data": "trembling"}, set()),
     19: ({"lr": HUGE}, set()),
 }
@@ -47,7 +47,7 @@ METHODS = {
     14: ["multi-task", "generated", "kept", "hard, with the committee"],
     15: ["EXOC"],
     16: ["QPM"],
-    17: ["ConcreTizer", "occupancy, end to end"],
+    17: ["ConcreTizer", "ConcreTizer, small β", "occupancy, end to end"],
     18: ["TASAR", "heads only"],
     19: ["SecureGS", "as it is", "its own anchors"],
 }

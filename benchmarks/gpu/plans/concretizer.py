@@ -7,6 +7,7 @@ from unittest import mock
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from benchmarks.gpu.plan import Part, varying
@@ -14,7 +15,7 @@ from trustbook.papers.concretizer import attacks, decoders
 from trustbook.papers.concretizer.config import Config
 from trustbook.papers.concretizer.decoders import surviving
 from trustbook.papers.concretizer.method import Mask
-from trustbook.papers.concretizer.metrics import compare
+from trustbook.papers.concretizer.metrics import compare, f1_of_subsets
 from trustbook.papers.concretizer.scenes import Scan, Scene, draw_scenes
 
 CROPS_RANKED = 20
@@ -32,14 +33,15 @@ def parts(full: Config, folder: Path) -> list[Part]:
         block_steps=(1, 22),
     )
     return [
-        Part(["against_dense", "shrinkage", "erosion"]),
+        Part(["against_dense", "shrinkage", "erosion", "dispersion"]),
         Part(
-            ["first_look", "restoration"],
+            ["first_look", "restoration", "residual_backbone", "defences"],
             [longer],
             stand_ins="copies of one crop at the upper quartile of size, and masks that pass all",
             patches=[
                 mock.patch.object(attacks, "draw_scenes", _copies_of_a_large_crop),
                 mock.patch.object(attacks, "compare", _compare_one_point),
+                mock.patch.object(attacks, "f1_of_subsets", _f1_of_one_point),
                 *(
                     mock.patch.object(own, "surviving", _all_surviving)
                     for own in (attacks, decoders)
@@ -61,6 +63,10 @@ def _all_surviving(mask: Mask, logits: Tensor, threshold: float) -> Tensor:
     return surviving(lambda *given: mask(*given).fill_(True), logits, threshold)
 
 
-def _compare_one_point(restored: Tensor, true: Tensor, reach: float) -> dict[str, float]:
+def _compare_one_point(restored: Tensor, true: Tensor, tolerance: float) -> dict[str, float]:
     """The same reads, without the CPU's search for neighbours."""
-    return compare(restored[:1], true[:1], reach)
+    return compare(restored[:1], true[:1], tolerance)
+
+
+def _f1_of_one_point(points: Tensor, subsets: Tensor, true: Tensor, tolerance: float) -> NDArray:
+    return f1_of_subsets(points[:1], subsets[:, :1], true[:1], tolerance)
