@@ -138,7 +138,7 @@ def test_the_losses_by_hand_are_sums_and_alpha_weighs_the_occupied():
     assert channel_loss(torch.tensor([[1.0, 2], [3, 0]]), torch.ones(2, 2)) == 6
 
 
-def test_the_last_block_only_classifies_and_the_others_add_beta_times_the_channels(audit):
+def test_the_last_block_only_classifies_and_the_others_add_the_channels(audit):
     maps, arm = audit.test[0], named_arm(audit.config, arms.OURS).using()
     for stage, block in enumerate(decoders.new_blocks(maps, audit.config, False, 0)):
         with mock.patch.object(decoders, "train") as train:
