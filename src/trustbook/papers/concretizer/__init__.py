@@ -12,6 +12,7 @@ CHAPTER = Chapter(
     arxiv="2503.06986",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"n_seeds": 24, "residual_seeds": 5},
     memory_parameters=("side", "height"),
     parallel_seeds=("restoration", "residual_backbone", "defences"),
 )
