@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from trustbook.plotting.theme import panels, themed
 
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 _LIGHT = np.array([0.58, 0.78, 1])  # on the faces across x, y and z
+_TITLE_LETTERS = 90  # across the page
 _HEIGHT_COLOURS = 32  # few colours keep a stored picture small
 
 
@@ -95,14 +97,15 @@ def by_height(points: ArrayLike, low: float, high: float) -> NDArray:
 
 
 @themed
-def as_cubes(clouds: Clouds, columns: int = 2) -> Figure:
-    columns = min(columns, len(clouds.frames))
+def as_cubes(clouds: Clouds) -> Figure:
+    columns = 2 if len(clouds.frames) == 4 else min(3, len(clouds.frames))
     rows, (across, up) = -(-len(clouds.frames) // columns), _reach(clouds)
-    figure, axes = panels(columns, rows, height=rows * (min(4, 8 / columns * up / across) + 0.4))
+    figure, axes = panels(columns, rows, height=rows * (min(4, 8 / columns * up / across) + 0.5))
     for ax in axes:
         ax.set_axis_off()
     for ax, setting in zip(axes, clouds.frames, strict=False):
         _draw_cubes(ax, clouds, setting)
+        ax.set_title(literal(fill(setting, _TITLE_LETTERS // columns)))
     return figure
 
 
@@ -115,7 +118,7 @@ def _draw_cubes(ax: Axes, clouds: Clouds, setting: str) -> None:
     shaded = (colours[order, None] * _LIGHT[:, None]).reshape(-1, 3)
     ax.add_collection(PolyCollection(list(corners), fc=shaded, lw=0, antialiased=False))
     across, up = _reach(clouds)
-    ax.set(xlim=(-across, across), ylim=(-up, up), aspect="equal", title=literal(setting))
+    ax.set(xlim=(-across, across), ylim=(-up, up), aspect="equal")
     centre = points.sum(axis=0) / max(1, len(points))
     record(ax, "centre", centre, None if cloud.spread is None else np.full(3, cloud.spread))
 

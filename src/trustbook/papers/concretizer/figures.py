@@ -43,6 +43,7 @@ UNITS = {
     "rotating": "Up to (degrees)",
     "scaling": "Up to (%)",
 }
+_BLOB_POINTS = 1500  # more would only make the notebook larger
 _TOY = [(1, 2), (2, 2), (3, 2), (4, 2), (4, 3), (4, 4), (4, 5), (9, 9), (10, 4), (2, 10)]
 
 
@@ -60,7 +61,8 @@ def restorations(rows: pd.DataFrame, exhibits: dict[str, NDArray], config: Confi
     frames = {"the scan": _cloud(exhibits["true"], config)}
     for arm, depth, f1 in zip(rows["arm"], rows["depth"], rows["f1"], strict=True):
         title = f"{arm}, stage {depth}: F1 {number(f1, '.0f', '%')}"
-        frames[title] = _cloud(exhibits[f"{arm} {depth}"], config)
+        points = exhibits[f"{arm} {depth}"]  # in a random order
+        frames[title] = _cloud(points[:_BLOB_POINTS] if arm == REGRESSION else points, config)
     return _view(frames, config)
 
 
