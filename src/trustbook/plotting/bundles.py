@@ -19,6 +19,7 @@ PLOTLY_MIME = "application/vnd.plotly.v1+json"
 STILL_MIME = "image/jpeg"
 PLOTLY_JS = "https://cdn.plot.ly/plotly-4.4.0.min.js"  # the book has a copy of its own
 WIDTH = 700
+_STILL_BYTES = 200_000
 PAGE_LOOK: dict[str, Any] = {"font": {"color": INK, "size": 13}, "paper_bgcolor": "white"}
 _CONFIG = {"displayModeBar": False, "showSendToCloud": False, "responsive": True}
 _HTML = """<div class="slider-figure" id="{id}" role="figure" aria-label="{alt}" \
@@ -55,8 +56,12 @@ def forms(figure: dict[str, Any], name: str, alt: str, needs_webgl: bool = False
 
 
 def as_still(png: bytes) -> bytes:
-    jpeg = io.BytesIO()
-    Image.open(io.BytesIO(png)).convert("RGB").save(jpeg, "JPEG", quality=90, subsampling=0)
+    """A picture as busy as a point cloud's gets a lower quality, to keep its notebook small."""
+    picture = Image.open(io.BytesIO(png)).convert("RGB")
+    for quality in (90, 70):
+        picture.save(jpeg := io.BytesIO(), "JPEG", quality=quality, subsampling=0)
+        if jpeg.tell() < _STILL_BYTES:
+            break
     return jpeg.getvalue()
 
 

@@ -278,7 +278,7 @@ CLAIMS = (
     _claim(
         "small-beta-beats-end-to-end",
         "With a small β, training block by block gives a higher F1 than training end to end, from "
-        "the stage of the main comparison.",
+        "an intermediate stage.",
         control=END_TO_END,
         measure=_ahead(SMALL_BETA, VOC),
         scale=AT_CUT + ", β = {small_beta:g}",

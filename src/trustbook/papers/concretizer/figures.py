@@ -52,7 +52,7 @@ def first_look(exhibits: dict[str, NDArray], config: Config) -> Figure:
         "The scan": _cloud(exhibits["true"], config),
         "Where the shared features sit": _cloud(exhibits["released"], config, 2**config.cut),
         "Restored by regression": _cloud(exhibits[f"{REGRESSION} {config.cut}"], config),
-        "Restored by ConcreTizer": _cloud(exhibits[f"{OURS} {config.cut}"], config),
+        "Restored by ConcreTizer": _cloud(exhibits[f"{SMALL_BETA} {config.cut}"], config),
     }
     return as_cubes(_view(frames, config))
 

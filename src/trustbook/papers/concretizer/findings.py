@@ -59,9 +59,8 @@ def findings(rows: Rows) -> list[Finding]:
         Finding(
             f"""**With the paper's β = 1, training block by block does worse than training end to
             end.** Its lead in F1 from the deepest stage is {gap(lead(attacks, last))}, and from
-            the stage before, {gap(lead(attacks, last - 1))}. We cannot say whether that gap narrows
-            with depth by the two points that we asked for. Nor is its Chamfer distance better by
-            the 2 cm that we asked for.""",
+            the stage before, {gap(lead(attacks, last - 1))}. Its Chamfer distance is no better. The
+            paper expects it to gain with depth, and our seeds cannot settle that.""",
             {
                 "supervision-helps": "fails",
                 "supervision-helps-distance": "fails",
@@ -70,8 +69,9 @@ def findings(rows: Rows) -> list[Finding]:
         ),
         Finding(
             f"""**The likeliest reason is that the channels' loss drowns the focal loss.** With a
-            small β, the lead from stage {cut:g} is {gap(lead(attacks, cut, arm=SMALL_BETA))}. From
-            the deepest stage, where the paper expects the most, it is
+            small β, ConcreTizer's lead from stage {cut:g} is
+            {gap(lead(attacks, cut, arm=SMALL_BETA))}. But
+            from the deepest stage, where the paper expects the most, it is
             {gap(lead(attacks, last, arm=SMALL_BETA))}.""",
             {
                 "small-beta-helps": "holds",
