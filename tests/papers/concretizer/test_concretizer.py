@@ -218,7 +218,8 @@ def test_an_arm_alone_gives_the_rows_that_it_gives_among_the_others():
 
 
 @pytest.mark.parametrize(
-    ("name", "touched"), zip(NOISES, [(True, False), (False, True), (True, True)], strict=True)
+    ("name", "touched"),
+    list(zip(NOISES, [(True, False), (False, True), (True, True)], strict=True)),
 )
 def test_each_noise_reaches_only_its_own_sites(audit, name, touched):
     clean = audit.test[0][2]
