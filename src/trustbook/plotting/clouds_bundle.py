@@ -11,8 +11,8 @@ from trustbook.plotting.clouds import Clouds
 
 HEIGHT, SLIDER_HEIGHT = 520, 100
 _STEPS = 10_000  # along the box's longest side, so that a coordinate takes two bytes
-_PIXELS = 400  # that this side covers at first, since Plotly sizes a marker in pixels
-_DISTANCE = 1.45  # of the eye, in such sides
+_PIXELS = 330  # that this side covers at first, since Plotly sizes a marker in pixels
+_DISTANCE = 1.75  # of the eye, in such sides
 _PALETTE = 256
 
 
