@@ -47,7 +47,7 @@ class Config(ChapterConfig):
         },
         "full": {
             "residual_seeds": 6,
-            "side": 128,
+            "side": 64,
             "height": 32,
             "widths": (16, 32, 64, 64, 128),
             "layers": 2,
