@@ -215,9 +215,6 @@ CLAIMS = (
         measure=_ahead(VOC, CROSS_ENTROPY, where=deepest),
         precondition=(DECODERS_LEARN, DISPERSES),
         scale=DEEPEST,
-        paper_result="Section 5.4 and Figure 7: cross-entropy struggles in deep layers, and the "
-        "focal loss helps to some extent. The result is a figure, and the main text gives no "
-        "threshold.",
     ),
     _claim(
         "focal-helps-untuned",
@@ -228,6 +225,9 @@ CLAIMS = (
         precondition=(DECODERS_LEARN, DISPERSES),
         threshold=LARGE,
         scale=DEEPEST,
+        paper_result="Section 5.4 and Figure 7: cross-entropy struggles in deep layers, and the "
+        "focal loss helps to some extent. The result is a figure. The main text says that only α "
+        "was tuned, and gives no threshold, so one half is our reading.",
     ),
     _claim(
         "supervision-helps",
@@ -309,8 +309,8 @@ CLAIMS = (
     ),
     _claim(
         "no-cheap-defence",
-        "No noise on the features, and no dropping of points, lowers ConcreTizer's F1 by ten "
-        "points while it costs the backbone's owner under five.",
+        "Neither adding noise to the features nor dropping points can lower ConcreTizer's F1 by "
+        "ten points while it costs the backbone's owner under five.",
         control="no defence",
         experiment="defences",
         measure=lambda rows: {name: -affordable_protection(rows, name) for name in DEGRADING},

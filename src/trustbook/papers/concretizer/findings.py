@@ -50,15 +50,16 @@ def findings(rows: Rows) -> list[Finding]:
             {"features-leak": "holds"},
         ),
         Finding(
-            f"""**The focal loss does no more than a tuned threshold.** At a threshold of one half,
-            it has an F1 of {untuned[VOC]:.0f}% from the deepest stage, and cross-entropy
-            {untuned[CROSS_ENTROPY]:.0f}%. With tuned thresholds, they have {deep[VOC]:.0f}% and
-            {deep[CROSS_ENTROPY]:.0f}%.""",
+            f"""**The focal loss helps, as the paper says, but no more than a tuned threshold.** At
+            a threshold of one half, it has an F1 of {untuned[VOC]:.0f}% from the deepest stage, and
+            cross-entropy {untuned[CROSS_ENTROPY]:.0f}%. With tuned thresholds, they have
+            {deep[VOC]:.0f}% and {deep[CROSS_ENTROPY]:.0f}%.""",
             {"focal-helps-untuned": "holds", "focal-helps": "fails"},
         ),
         Finding(
-            f"""**With the paper's β = 1, training block by block does worse than training end to
-            end.** Its lead in F1 from the deepest stage is {gap(lead(attacks, last))}, and from
+            f"""**On our small backbone, with the paper's β = 1, training block by block does worse
+            than training end to end.**
+            Its lead in F1 from the deepest stage is {gap(lead(attacks, last))}, and from
             the stage before, {gap(lead(attacks, last - 1))}. Its Chamfer distance is no better. The
             paper expects it to gain with depth, and our seeds cannot settle that.""",
             {
