@@ -19,6 +19,7 @@ CHAPTER = Chapter(
     ),
     arxiv="2412.04767",
     reconstruction=False,
-    memory_parameters=("students", "adults"),
-    parallel_seeds=("law", "simulated", "adult", "rematch"),
+    follows_text=True,
+    memory_parameters=("students", "adults", "population"),
+    parallel_seeds=("law", "authors_schedule", "simulated", "adult"),
 )

@@ -4,28 +4,29 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from trustbook.papers.exoc.config import Config
 from trustbook.papers.exoc.graphs import AUXILIARY, CONTROL, OUTCOME, Graph, Node
 from trustbook.papers.exoc.method import LogJoint, NegativeElbo, Objective
 from trustbook.papers.exoc.people import People
 
 FIRST_LOADING, FIRST_SCALE, NEWTON_STEPS, LONGEST_STEP, SETTLED = 0.05, 0.1, 12, 2, 1e-3
+AUTHORS_FIRST_SPREAD = 0.32  # Pyro starts a latent at the median of 15 draws from its prior
 _NORMALISER, _GAUSSIAN = math.log(2 * math.pi) / 2, ("normal", "unit normal")
 
 
 class CausalModel(nn.Module):
-    """Independent coefficients for each of `graphs`, which differ at most in their nodes' parents.
+    """Independent coefficients for each of `graphs`, which differ at most in their nodes' means.
 
-    One masked product serves all the nodes.
+    One masked product serves all the nodes. `as_authors` starts every coefficient at zero, and
+    trains each deviation itself in place of its logarithm.
     """
 
-    def __init__(self, graphs: Sequence[Graph], people: People) -> None:
+    def __init__(self, graphs: Sequence[Graph], people: People, as_authors: bool = False) -> None:
         super().__init__()
+        self._as_authors = as_authors
         self.graph = graph = graphs[0]
         widths = dict.fromkeys(graph.latents, 1) | {k: len(x) for k, x in people.variables.items()}
         sources = [name for name, width in widths.items() for _ in range(width)]
@@ -35,27 +36,18 @@ class CausalModel(nn.Module):
             [[*(name in n.parents for name in sources), n.intercept] for n in own]
             for own in by_graph
         ]
-        # A Gaussian node's row subtracts its own value, and so gives its residual.
-        fixed = [
-            [
-                *(
-                    (name == n.plus) - (name == n.name and n.family in _GAUSSIAN)
-                    for name in sources
-                ),
-                0,
-            ]
-            for n in outputs
-        ]
+        fixed = [[[*(_fixed(n, name) for name in sources), 0] for n in own] for own in by_graph]
         scaled = [[node.family == "normal"] for node in outputs]
         self._free, self._fixed, self._scaled = (
             torch.tensor(own).to(people.outcome) for own in (free, fixed, scaled)
         )
 
         start = torch.zeros_like(self._free)
-        start[..., : len(graph.background)] = FIRST_LOADING
-        start[..., -1] = torch.cat([_first_intercept(node, people) for node in graph.nodes])
+        if not as_authors:
+            start[..., : len(graph.background)] = FIRST_LOADING
+            start[..., -1] = torch.cat([_first_intercept(node, people) for node in graph.nodes])
         self.coefficients = nn.Parameter(start)
-        self.log_scales = nn.Parameter(start.new_zeros(len(graphs), len(outputs), 1))
+        self.raw_scales = nn.Parameter(start.new_zeros(len(graphs), len(outputs), 1))
 
     def log_joint(self, people: People, hidden: Sequence[str] = ()) -> LogJoint:
         """Latents -> (models, people), without the terms of the `hidden` nodes."""
@@ -71,7 +63,9 @@ class CausalModel(nn.Module):
         constant = (len(graph.background) + widths[0]) * _NORMALISER
 
         def of(latents: Tensor) -> Tensor:
-            log_scales = (self.log_scales * self._scaled).index_select(1, rows)
+            log_scales = (self.raw_scales * self._scaled).index_select(1, rows)
+            if self._as_authors:
+                log_scales = (1 + log_scales).abs().log()
             weights = self._fixed.addcmul(self.coefficients, self._free).index_select(1, rows)
             of_latents, of_observed = (weights / log_scales.exp()).split(sources, dim=2)
             linear = torch.baddbmm(of_observed @ observed, of_latents, latents)
@@ -117,28 +111,41 @@ class Fit:
 
     model: CausalModel
     mean: Tensor  # (models, people, background)
-    draw: Tensor
+    scale: Tensor
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`as_authors` takes their code's start, and keeps the learning rates constant."""
+
+    steps: int
+    latent_lr: float
+    coefficient_lr: float
+    as_authors: bool = False
 
 
 def fit(
     graphs: Sequence[Graph],
     people: People,
     gammas: Sequence[float],
-    config: Config,
+    schedule: Schedule,
     seed: int,
     losses: tuple[NegativeElbo, Objective],
 ) -> Fit:
     """One model for each graph and its γ, from the same random numbers. Only S′ needs a γ."""
-    model, generator = CausalModel(graphs, people), torch.Generator().manual_seed(seed)
-    graph = model.graph
+    model = CausalModel(graphs, people, schedule.as_authors)
+    graph, generator = model.graph, torch.Generator().manual_seed(seed)
     shape = (len(gammas), len(graph.latents), len(people))
-    mean = people.outcome.new_zeros(shape).requires_grad_()
+    mean = people.outcome.new_zeros(shape)
+    if schedule.as_authors:
+        mean += AUTHORS_FIRST_SPREAD * torch.randn(shape[1:], generator=generator).to(mean.device)
     log_scale = torch.full_like(mean, math.log(FIRST_SCALE), requires_grad=True)
-    optimiser = torch.optim.Adam(model.parameters(), config.coefficient_lr, fused=True)
-    optimiser.add_param_group({"params": [mean, log_scale], "lr": config.latent_lr})
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, config.steps)
+    optimiser = torch.optim.Adam(model.parameters(), schedule.coefficient_lr, fused=True)
+    posterior = [mean.requires_grad_(), log_scale]
+    optimiser.add_param_group({"params": posterior, "lr": schedule.latent_lr})
+    winding_down = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, schedule.steps)
     log_joint, weights = model.log_joint(people), mean.new_tensor(gammas)
-    for _ in range(config.steps):
+    for _ in range(schedule.steps):
         noise = torch.randn(shape[1:], generator=generator).to(mean.device)
         loss, latents = losses[0](log_joint, mean, log_scale.exp(), noise)
         if AUXILIARY in graph.latents:
@@ -147,11 +154,15 @@ def fit(
         optimiser.zero_grad()
         loss.sum().backward()
         optimiser.step()
-        schedule.step()
+        if not schedule.as_authors:
+            winding_down.step()
     centre, scale = (own.detach()[:, : len(graph.background)].mT for own in (mean, log_scale.exp()))
-    # The same noise for every graph, so that it cancels when two are compared.
-    noise = torch.tensor(np.random.default_rng([seed, 2]).normal(size=centre.shape[1:])).to(centre)
-    return Fit(model, centre, centre + scale * noise)
+    return Fit(model, centre, scale)
+
+
+def _fixed(node: Node, source: str) -> int:
+    """A Gaussian node's row subtracts its own value, and so gives its residual."""
+    return (source == node.plus) - (source == node.name and node.family in _GAUSSIAN)
 
 
 def _log_density(node: Node, value: Tensor) -> Callable[[Tensor], Tensor]:

@@ -6,18 +6,19 @@ import torch
 from torch import Tensor, nn
 
 from trustbook.models.networks import seeded
-from trustbook.papers.exoc.config import Config
 from trustbook.papers.exoc.people import People
 
-LATENTS, VAE_WIDTH, WIDTH, LR = 2, 16, 5, 0.002
+LATENTS, VAE_WIDTH, WIDTH, VAE_LR = 2, 16, 5, 0.002
 VAE_LONGER, GROUP_GAP, INVARIANCE, INVARIANCE_LATER = 1.4, 0.1, 0.1, 1e-4
 
 
-def claire(train: People, config: Config, seed: int) -> Callable[[People], Tensor]:
-    """It sees outcomes in training only, and never sees race when it predicts."""
+def claire(
+    train: People, steps: int, weight: float, lr: float, seed: int
+) -> Callable[[People], Tensor]:
+    """People -> (people, 1). It never sees race or the outcome when it predicts."""
     centre, spread = train.features.mean(dim=0), train.features.std(dim=0).clamp(min=0.1)
     x, y = (train.features - centre) / spread, train.outcome
-    worlds = torch.cat([x[None], _counterfactuals(x, train, config, seed)])
+    worlds = torch.cat([x[None], _counterfactuals(x, train, round(VAE_LONGER * steps), seed)])
     network, means = _network(x.shape[1], WIDTH, 1, seed).to(x.device), _group_means(train)
 
     def loss(step: int) -> Tensor:
@@ -25,15 +26,15 @@ def claire(train: People, config: Config, seed: int) -> Callable[[People], Tenso
         changes = (torch.stack(others) - actual).square().mean()
         # Each group's derivative of its error with respect to a scale on the prediction.
         slopes = means @ (2 * (actual - y) * actual)
-        invariance = INVARIANCE if step < config.claire_steps / 10 else INVARIANCE_LATER
-        penalties = config.claire_weight * changes + invariance * slopes.square().mean()
+        invariance = INVARIANCE if step < steps / 10 else INVARIANCE_LATER
+        penalties = weight * changes + invariance * slopes.square().mean()
         return (actual - y).square().mean() + penalties
 
-    _minimise(loss, network.parameters(), config.claire_steps)
-    return lambda people: network((people.features - centre) / spread)[:, 0].detach()
+    _minimise(loss, network.parameters(), steps, lr)
+    return lambda people: network((people.features - centre) / spread).detach()
 
 
-def _counterfactuals(x: Tensor, train: People, config: Config, seed: int) -> Tensor:
+def _counterfactuals(x: Tensor, train: People, steps: int, seed: int) -> Tensor:
     """(races, people, features): everybody, decoded under each race."""
     y, groups, means = train.outcome, train.groups, _group_means(train)
     both = torch.cat([x, ((y - y.mean()) / y.std())[:, None]], dim=1)
@@ -51,7 +52,7 @@ def _counterfactuals(x: Tensor, train: People, config: Config, seed: int) -> Ten
         return (decoded - both).square().sum(dim=1).mean() + kl + GROUP_GAP * gaps
 
     weights = [*encoder.parameters(), *decoder.parameters()]
-    _minimise(loss, weights, round(VAE_LONGER * config.claire_steps))
+    _minimise(loss, weights, steps, VAE_LR)
     mean = encoder(both)[:, :LATENTS]
     worlds = [
         decoder(torch.cat([mean, race.expand(len(x), -1)], dim=1))[:, :-1]
@@ -69,8 +70,10 @@ def _network(inputs: int, hidden: int, outputs: int, seed: int) -> nn.Module:
         return nn.Sequential(nn.Linear(inputs, hidden), nn.LeakyReLU(), nn.Linear(hidden, outputs))
 
 
-def _minimise(loss: Callable[[int], Tensor], weights: Iterable[Tensor], steps: int) -> None:
-    optimiser = torch.optim.Adam(weights, LR, fused=True)
+def _minimise(
+    loss: Callable[[int], Tensor], weights: Iterable[Tensor], steps: int, lr: float
+) -> None:
+    optimiser = torch.optim.Adam(weights, lr, fused=True)
     for step in range(steps):
         optimiser.zero_grad()
         loss(step).backward()

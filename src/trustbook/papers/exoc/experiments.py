@@ -1,25 +1,41 @@
 """One function for each section of the notebook."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from trustbook.measuring.arms import compares
 from trustbook.measuring.experiment import Outcome, seeds_shifted_by
 from trustbook.papers.exoc import graphs, method
-from trustbook.papers.exoc.contest import compare_methods, regressions
+from trustbook.papers.exoc.arms import (
+    DRAW,
+    HIDDEN,
+    MEAN,
+    Arm,
+    adult_arms,
+    authors_arms,
+    law_arms,
+    simulator_arms,
+)
+from trustbook.papers.exoc.comparison import compare_methods, regression_inputs
 from trustbook.papers.exoc.inputs import Inputs
 from trustbook.papers.exoc.method import NegativeElbo, Objective
 from trustbook.papers.exoc.people import MEASURES
 
-SHOWN = 300
+SHOWN, UNSEEN = 300, 200
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
     """Three regressions' predictions for simulated students, in the first two worlds."""
     split = inputs.simulated(seed)
-    found = {arm: own for arm, own in regressions(split).items() if arm != "Constant"}
+    found = {
+        arm: split.regress(*map(read, [split.train, *split.tests]))
+        for arm, read in regression_inputs(split.train).items()
+        if arm != "Constant"
+    }
     rows = [{"arm": arm, "shift": (own[1] - own[2]).mean()} for arm, own in found.items()]
     return Outcome(rows, {arm: own[1:3, :SHOWN] for arm, own in found.items()})
 
@@ -67,59 +83,59 @@ def control_term(inputs: Inputs, seed: int, *, objective: Objective = method.obj
     return Outcome(rows)
 
 
+@seeds_shifted_by(UNSEEN)
+@compares(law_arms)
 def law(
     inputs: Inputs,
     seed: int,
+    arms: Sequence[Arm] | None = None,
     *,
     negative_elbo: NegativeElbo = method.negative_elbo,
     objective: Objective = method.objective,
 ) -> Outcome:
-    config, losses = inputs.config, (negative_elbo, objective)
-    return Outcome(
-        compare_methods(inputs.law(seed), inputs.graph, config.gammas, config, seed, losses)
-    )
+    arms, losses = arms or law_arms(inputs.config), (negative_elbo, objective)
+    return compare_methods(arms, inputs.law(seed), inputs.graph, [DRAW, MEAN, HIDDEN], seed, losses)
 
 
+@seeds_shifted_by(UNSEEN)
+@compares(authors_arms)
+def authors_schedule(
+    inputs: Inputs,
+    seed: int,
+    arms: Sequence[Arm] | None = None,
+    *,
+    negative_elbo: NegativeElbo = method.negative_elbo,
+    objective: Objective = method.objective,
+) -> Outcome:
+    """Law School with the start, the learning rate and the steps of the authors' code."""
+    arms, losses = arms or authors_arms(inputs.config), (negative_elbo, objective)
+    return compare_methods(arms, inputs.law(seed), inputs.graph, [DRAW], seed, losses)
+
+
+@seeds_shifted_by(UNSEEN)
+@compares(simulator_arms)
 def simulated(
     inputs: Inputs,
     seed: int,
+    arms: Sequence[Arm] | None = None,
     *,
     negative_elbo: NegativeElbo = method.negative_elbo,
     objective: Objective = method.objective,
 ) -> Outcome:
-    config, losses = inputs.config, (negative_elbo, objective)
-    split = inputs.simulated(seed)
-    return Outcome(
-        compare_methods(split, graphs.LAW, config.gammas, config, seed, losses, one_hot=True)
-    )
+    """Nobody's other worlds are in the fit, so labels can only be hidden."""
+    arms, losses = arms or simulator_arms(inputs.config), (negative_elbo, objective)
+    return compare_methods(arms, inputs.simulated(seed), graphs.LAW, [HIDDEN], seed, losses)
 
 
-@seeds_shifted_by(500)
-def rematch(
-    inputs: Inputs,
-    seed: int,
-    *,
-    negative_elbo: NegativeElbo = method.negative_elbo,
-    objective: Objective = method.objective,
-) -> Outcome:
-    """The simulator on other seeds, with each rival at the best of its own settings."""
-    config, losses = inputs.config, (negative_elbo, objective)
-    best = {"latent_lr": config.tuned_latent_lr, "claire_weight": config.tuned_claire_weight}
-    split, rivals = inputs.simulated(seed), config.model_copy(update=best)
-    return Outcome(
-        compare_methods(split, graphs.LAW, [config.gamma], config, seed, losses, rivals=rivals)
-    )
-
-
+@seeds_shifted_by(UNSEEN)
+@compares(adult_arms)
 def adult(
     inputs: Inputs,
     seed: int,
+    arms: Sequence[Arm] | None = None,
     *,
     negative_elbo: NegativeElbo = method.negative_elbo,
     objective: Objective = method.objective,
 ) -> Outcome:
-    """At the one γ, since this graph is slower."""
-    config, losses = inputs.config, (negative_elbo, objective)
-    return Outcome(
-        compare_methods(inputs.adult(seed), graphs.ADULT, [config.gamma], config, seed, losses)
-    )
+    arms, losses = arms or adult_arms(inputs.config), (negative_elbo, objective)
+    return compare_methods(arms, inputs.adult(seed), graphs.ADULT, [DRAW, HIDDEN], seed, losses)

@@ -23,18 +23,24 @@ class Inputs(Prepared[Config]):
     graph: Graph = LAW  # of `students`
 
     def law(self, seed: int) -> Split:
-        return self._split(self.students.sample(self.config.students, random_state=seed))
+        return self._sampled(self.students, self.config.students, seed)
 
     def adult(self, seed: int) -> Split:
-        return self._split(self.adults.sample(self.config.adults, random_state=seed))
+        return self._sampled(self.adults, self.config.adults, seed)
 
     def simulated(self, seed: int) -> Split:
-        return self._split(*self.simulator.draw(self.config.students, np.random.default_rng(seed)))
+        count = max(self.config.students, self.config.population)
+        table, worlds = self.simulator.draw(count, np.random.default_rng(seed))
+        return self._split(table, self.config.students, worlds)
 
-    def _split(self, table: pd.DataFrame, worlds: Sequence[pd.DataFrame] = ()) -> Split:
-        cut = round(len(table) * (1 - self.config.test_share))
+    def _sampled(self, table: pd.DataFrame, rows: int, seed: int) -> Split:
+        count = min(len(table), max(rows, self.config.population))
+        return self._split(table.sample(count, random_state=seed), rows)
+
+    def _split(self, table: pd.DataFrame, rows: int, worlds: Sequence[pd.DataFrame] = ()) -> Split:
+        cut = round(rows * (1 - self.config.test_share))
         others = [People.of(world, self.device)[cut:] for world in worlds]
-        return Split(People.of(table, self.device), cut, others)
+        return Split(People.of(table, self.device), cut, rows, others)
 
 
 def prepare(config: Config, device: torch.device) -> Inputs:

@@ -17,11 +17,19 @@ from trustbook.papers.exoc.people import People
 
 @dataclass(frozen=True)
 class Split:
-    """`worlds` holds the test people under each race, where that is known."""
+    """Attributes:
+    fitted_to: How many people, from the first, a causal model sees when test labels are seen.
+    worlds: The test people under each race, where that is known.
+    """
 
     everybody: People
     trained_on: int
+    fitted_to: int
     worlds: Sequence[People] = ()
+
+    @cached_property
+    def labels_seen(self) -> "Split":
+        return Split(self.everybody[: self.fitted_to], self.trained_on, self.fitted_to)
 
     @property
     def train(self) -> People:
@@ -47,6 +55,9 @@ class Split:
     def _test_groups(self) -> list[NDArray]:
         return [own for own in self.test.groups.T.bool().cpu().numpy() if own.any()]
 
+    def by_group(self, predictions: NDArray) -> list[NDArray]:
+        return [predictions[own] for own in self._test_groups]
+
     def regress(self, train: Tensor, *tests: Tensor) -> NDArray:
         """(tests, people): linear or logistic regression on these features."""
         x, *others = (own.cpu().double().numpy() for own in (train, *tests))
@@ -62,9 +73,10 @@ class Split:
     def score(self, predictions: NDArray) -> Row:
         """Of the test people as they are, and then in each of the other worlds."""
         (actual, *worlds), y = predictions, self._outcomes[self.trained_on :]
-        groups = [actual[own] for own in self._test_groups]
+        groups = self.by_group(actual)
         row = {
             "rmse": np.sqrt(np.mean((actual - y) ** 2)),
+            "mae": np.mean(np.abs(actual - y)),
             "disparity": np.mean([wasserstein_distance(*two) for two in combinations(groups, 2)]),
         }
         if self.binary:
