@@ -1,5 +1,7 @@
 """The predictors that are compared, and the three ways in which a latent model is tested."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any, Literal
 
 import torch
@@ -12,7 +14,8 @@ from trustbook.papers.exoc.config import Config
 from trustbook.papers.exoc.method import Objective
 
 DRAW, MEAN, HIDDEN = "one draw, labels seen", "mean, labels seen", "mean, labels hidden"
-ONE_HOT, EXOC_ONE_HOT, NO_CONTROL_NODE = "Fair-K, one-hot", "EXOC, one-hot", "EXOC, tied to Y"
+ONE_HOT, EXOC_ONE_HOT = "Fair-K, one-hot", "EXOC, one-hot"
+OTHER_GAMMA, FAST, NO_CONTROL_NODE = "EXOC, other γ", "EXOC, fast", "EXOC, fast, tied to Y"
 RIVALS, REGRESSIONS = ("Fair-K", "CLAIRE"), ("Constant", "Full", "Unaware", "Residuals")
 SIGNALS = (0, 0.25, 0.5, 0.75)
 AUTHORS_LR, AUTHORS_FAIR_K_SHARE = 0.001, 0.75  # their code fits Fair-K for 12,000 steps of 16,000
@@ -55,8 +58,10 @@ class Arm(arms.Arm):
 
     @property
     def title(self) -> str:
-        if self.name == "EXOC":
+        if self.name == OTHER_GAMMA:
             return f"EXOC, γ = {self.gamma:g}"
+        if self.name == FAST:
+            return f"{FAST}, γ = {self.gamma:g}"
         return self.name if self.signal == 1 else f"{self.name}, signal = {self.signal:g}"
 
     @property
@@ -76,12 +81,20 @@ class Arm(arms.Arm):
 
 def usual_arm(config: Config, model: str, **changes: Any) -> Arm:
     """With the settings that were tuned for that model."""
-    shared = ("gamma", "steps", "claire_steps", "claire_weight", "claire_lr")
-    rates = (config.latent_lr, config.coefficient_lr)
-    if model == "Fair-K":
-        rates = (config.fair_k_latent_lr, config.fair_k_coefficient_lr)
-    settings = {"name": model, "model": model, "latent_lr": rates[0], "coefficient_lr": rates[1]}
+    shared = ("steps", "coefficient_lr", "claire_steps", "claire_weight", "claire_lr")
+    settings = {
+        "name": model,
+        "model": model,
+        "gamma": config.gamma if model == "EXOC" else 0,
+        "latent_lr": config.fair_k_latent_lr if model == "Fair-K" else config.latent_lr,
+    }
     return Arm.model_validate(settings | {own: getattr(config, own) for own in shared} | changes)
+
+
+def exoc_arms(config: Config, gammas: Iterable[float], **changes: Any) -> list[Arm]:
+    """The one at the usual γ is named EXOC."""
+    names = {gamma: "EXOC" if gamma == config.gamma else OTHER_GAMMA for gamma in gammas}
+    return [usual_arm(config, "EXOC", name=names[own], gamma=own, **changes) for own in names]
 
 
 def baseline_arms(config: Config) -> list[Arm]:
@@ -90,9 +103,11 @@ def baseline_arms(config: Config) -> list[Arm]:
 
 
 def law_arms(config: Config) -> list[Arm]:
+    fast = partial(usual_arm, config, "EXOC", latent_lr=config.fast_latent_lr)
     return [
-        *(usual_arm(config, "EXOC", gamma=gamma) for gamma in config.gammas),
-        usual_arm(config, "EXOC", name=NO_CONTROL_NODE, control_node=False),
+        *exoc_arms(config, config.gammas),
+        *(fast(name=FAST, gamma=gamma) for gamma in config.gammas),
+        fast(name=NO_CONTROL_NODE, control_node=False),
         *baseline_arms(config),
     ]
 
@@ -113,9 +128,9 @@ def adult_arms(config: Config) -> list[Arm]:
 
 def authors_arms(config: Config) -> list[Arm]:
     theirs = {"schedule": "authors", "latent_lr": AUTHORS_LR, "coefficient_lr": AUTHORS_LR}
-    steps, gammas = config.authors_steps, sorted({config.gamma, max(config.gammas)})
+    steps = config.authors_steps
     return [
-        *(usual_arm(config, "EXOC", gamma=gamma, steps=steps, **theirs) for gamma in gammas),
+        *exoc_arms(config, [config.gamma, max(config.gammas)], steps=steps, **theirs),
         usual_arm(config, "Fair-K", steps=round(AUTHORS_FAIR_K_SHARE * steps), **theirs),
         *(usual_arm(config, own) for own in REGRESSIONS),
     ]

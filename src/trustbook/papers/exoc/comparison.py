@@ -11,7 +11,7 @@ from torch import Tensor
 
 from trustbook.measuring.experiment import Outcome, Row
 from trustbook.papers.exoc import graphs
-from trustbook.papers.exoc.arms import DRAW, HIDDEN, MEAN, Arm
+from trustbook.papers.exoc.arms import DRAW, FAST, HIDDEN, MEAN, Arm
 from trustbook.papers.exoc.causal_model import Schedule, fit
 from trustbook.papers.exoc.claire import claire
 from trustbook.papers.exoc.graphs import RACE, Graph
@@ -39,7 +39,7 @@ def compare_methods(
     seed: int,
     losses: tuple[NegativeElbo, Objective],
 ) -> Outcome:
-    """The exhibits are quantiles of each group's predictions, for the arms named EXOC."""
+    """The exhibits are quantiles of each group's predictions, at each γ of the fast fits."""
     splits = {own: split if own == HIDDEN else split.labels_seen for own in protocols}
     batches: dict[object, dict[Arm, None]] = defaultdict(dict)
     for arm in arms:
@@ -58,9 +58,9 @@ def compare_methods(
             scores = [own.score(with_noise(x, arm.signal, rng)) for x in predictions.repeats]
             means = {name: np.mean([score[name] for score in scores]) for name in scores[0]}
             rows.append({**arm.label, "protocol": protocol, **predictions.columns, **means})
-            if arm.name == "EXOC":
+            if arm.name == FAST and protocol != MEAN:
                 groups = own.by_group(predictions.repeats[0][0])
-                exhibits[f"{arm.title}; {protocol}"] = np.array(
+                exhibits[f"{arm.gamma:g}; {protocol}"] = np.array(
                     [np.quantile(group, LEVELS) for group in groups]
                 )
     return Outcome(rows, exhibits)

@@ -14,19 +14,19 @@ class Config(ChapterConfig):
     authors_seeds: PositiveInt = 5
     students: Rows = 4000
     adults: Rows = 2400
-    population: Rows = 20_000
+    population: Annotated[int, Field(ge=400)] = 20_000
     test_share: Annotated[float, Field(ge=0.1, le=0.9)] = 0.5
     gamma: NonNegativeFloat = 1.2
     gammas: Several[NonNegativeFloat] = (0, 1, 1.2, 1.4, 1.6, 1.8, 2)
     steps: PositiveInt = 800
-    latent_lr: PositiveFloat = 0.04
+    latent_lr: PositiveFloat = 0.005
+    fair_k_latent_lr: PositiveFloat = 0.0025
+    fast_latent_lr: PositiveFloat = 0.04
     coefficient_lr: PositiveFloat = 0.01
-    fair_k_latent_lr: PositiveFloat = 0.01
-    fair_k_coefficient_lr: PositiveFloat = 0.01
     authors_steps: PositiveInt = 16_000
     claire_steps: PositiveInt = 1000
-    claire_weight: NonNegativeFloat = 5
-    claire_lr: PositiveFloat = 0.002
+    claire_weight: NonNegativeFloat = 1.5
+    claire_lr: PositiveFloat = 0.00025
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
@@ -40,17 +40,7 @@ class Config(ChapterConfig):
             "authors_steps": 20,
             "claire_steps": 20,
         },
-        "full": {
-            "n_seeds": 5,
-            "students": 20_000,
-            "adults": 20_000,
-            "test_share": 0.2,
-            "steps": 16_000,
-            "latent_lr": 0.002,
-            "coefficient_lr": 0.002,
-            "fair_k_latent_lr": 0.002,
-            "fair_k_coefficient_lr": 0.002,
-        },
+        "full": {"students": 20_000, "adults": 20_000, "test_share": 0.2},
     }
 
     @model_validator(mode="after")

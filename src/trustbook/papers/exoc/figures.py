@@ -1,37 +1,36 @@
 """Rows and exhibits, drawn."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from trustbook.evidence.pairing import select
-from trustbook.papers.exoc import graphs
-from trustbook.papers.exoc.contest import DRAW, HIDDEN, NOISED, ONE_HOT
-from trustbook.papers.exoc.graphs import AUXILIARY, CONTROL, OUTCOME, RACE
-from trustbook.plotting.series import mean_curve, record
+from trustbook.evidence.pairing import per_seed, select
+from trustbook.papers.exoc.arms import DRAW, EXOC_ONE_HOT, FAST, HIDDEN, ONE_HOT, RIVALS
+from trustbook.papers.exoc.claims import over_gamma, usual_gamma
+from trustbook.papers.exoc.comparison import LEVELS
+from trustbook.plotting.diagram import Diagram
+from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.slider import Axis, Line, Panel, Slider
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
 STYLES = {
     "EXOC": style("method"),
-    "Fair-K": style("baseline", 0),
-    ONE_HOT: style("baseline", 1),
-    "CLAIRE": style("baseline", 2),
-    "Constant": style("control", 0),
-    "Full": style("control", 1),
-    "Unaware": style("control", 2),
-    "Residuals": style("control", 3),
+    EXOC_ONE_HOT: style("method") | {"color": "#56B4E9", "marker": "P"},
+    "Fair-K": style("baseline") | {"marker": "s"},
+    ONE_HOT: style("baseline") | {"color": "#E69F00", "marker": "X"},
+    "CLAIRE": style("baseline", 2) | {"color": "#CC79A7"},
+    "Constant": style("control") | {"marker": "*"},
+    "Full": style("control", 4) | {"color": INK},
+    "Unaware": style("control") | {"marker": ">"},
+    "Residuals": style("control", 3) | {"color": "#009E73"},
 }
+GROUP_STYLES = (style("control", 0), style("baseline", 1), style("method", 2))
 LABELS = {"disparity": "Disparity between groups", "counterfactual": "Counterfactual gap"}
-_PLACES = {
-    "K": (0, 2),
-    AUXILIARY: (1.5, 2),
-    RACE: (3, 2),
-    "GPA": (3, 0.6),
-    "LSAT": (1.5, 0.6),
-    OUTCOME: (0, 0.6),
-    CONTROL: (0, -0.6),
-}
+TITLES = {DRAW: "The authors' protocol", HIDDEN: "Test labels hidden"}
 
 
 @themed
@@ -52,27 +51,41 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
     return figure
 
 
-@themed
-def causal_graphs() -> Figure:
-    figure, axes = panels(2, height=3.2, sharey=True)
-    fair_k, names = graphs.LAW, {OUTCOME: "grade\n$Y$", RACE: "race\n$S$"}
-    for ax, (title, graph) in zip(
-        axes, {"Fair-K": fair_k, "EXOC": graphs.exoc(fair_k)}.items(), strict=True
-    ):
-        edges = [(parent, node.name) for node in graph.nodes for parent in node.parents]
-        for start, end in edges:
-            colour = COLOURS["method"] if {start, end} & {AUXILIARY, CONTROL} else INK
-            arrow = {"arrowstyle": "-|>", "color": colour, "shrinkA": 20, "shrinkB": 20, "lw": 1.3}
-            ax.annotate("", _PLACES[end], _PLACES[start], arrowprops=arrow)
-        for name in {name for edge in edges for name in edge}:
-            colour = COLOURS["method"] if name in (AUXILIARY, CONTROL) else INK
-            fill = "white" if name in graph.latents else "#E2E2E2"
-            ax.plot(*_PLACES[name], "o", ms=38, mfc=fill, mec=colour, mew=1.3)
-            ax.text(*_PLACES[name], names.get(name, name), ha="center", va="center", fontsize=9)
-        ax.set(title=title, xlim=(-0.5, 3.5), ylim=(-1.05, 2.45))
-        ax.axis("off")
-        record(ax, "edges", [len(edges)])
-    return figure
+def diagram() -> Figure:
+    parts = Diagram(4.1, data="observed", trained="hidden, inferred", result="output")
+    parts.box("prediction", "prediction $Ŷ$", (0.85, 3.65), "result")
+    parts.box("K", "knowledge\n$K$", (0.85, 1.95), "trained")
+    parts.box("X", "features $X$\nGPA, LSAT", (0.85, 0.45), "data")
+    parts.box("S", "race\n$S$", (3.15, 0.45), "data")
+    parts.box("auxiliary", "auxiliary\nnode $S'$", (3.15, 1.95), "trained")
+    parts.box("Y", "grade\n$Y$", (3.15, 3.55), "data")
+    parts.box("control", "control\nnode $S''$", (5.4, 3.55), "trained")
+    parts.box("loss", "control loss\n$(S' - S'')^2$", (5.4, 1.95))
+    parts.chain("K", "auxiliary", "S", "X")
+    parts.chain("K", "Y", "control")
+    for start, end in [("K", "X"), ("auxiliary", "X"), ("auxiliary", "Y")]:
+        parts.arrow(start, end)
+    parts.arrow("loss", "auxiliary", backward=True)
+    parts.arrow("loss", "control", backward=True)
+    parts.arrow("K", "prediction", "regression")
+    parts.note("pulls the two together,\nwith the weight γ", (5.4, 1.25))
+    return parts.figure()
+
+
+def distributions(exhibits: dict[str, NDArray], gamma: float, groups: Sequence[str]) -> Slider:
+    """Each group's cumulative distribution of predictions, at each γ."""
+    values = np.concatenate([own.ravel() for own in exhibits.values()])
+    low, high = (np.nanmin(values), np.nanmax(values)) if np.isfinite(values).any() else (0, 1)
+    places = np.linspace(low - 0.05, high + 0.05, 80)
+    frames: dict[str, list[Line]] = {}
+    for key, quantiles in exhibits.items():
+        setting, protocol = key.split("; ")
+        for name, own, look in zip(groups, quantiles, GROUP_STYLES, strict=False):
+            below = 100 * np.interp(places, own, LEVELS, left=0, right=1)
+            line = Line(name, places, below, look | {"marker": ""}, int(protocol == HIDDEN), 10)
+            frames.setdefault(setting, []).append(line)
+    x, y = Axis("Prediction", places[0], places[-1]), Axis("Share of the group below (%)", -2, 102)
+    return Slider("γ", [Panel(title, x, y) for title in TITLES.values()], frames, f"{gamma:g}")
 
 
 @themed
@@ -81,7 +94,7 @@ def trade_off(rows: pd.DataFrame, metric: str, protocols: list[str]) -> Figure:
     for ax, protocol in zip(axes, protocols, strict=True):
         for arm in (own for own in STYLES if own in set(rows["arm"])):
             _arm(ax, select(rows, protocol=protocol, arm=arm), arm, metric)
-        ax.set(title=protocol.capitalize(), xlabel="Error (RMSE)")
+        ax.set(title=TITLES[protocol], xlabel="Error (RMSE)")
     axes[0].set_ylabel(LABELS[metric])
     legend_below(figure, 4)
     return figure
@@ -89,36 +102,41 @@ def trade_off(rows: pd.DataFrame, metric: str, protocols: list[str]) -> Figure:
 
 @themed
 def sweep(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(3, height=3.1, sharex=True)
-    labels = {
-        "rmse": "Error (RMSE)",
-        "disparity": LABELS["disparity"],
-        "real": "Share of a draw of K\nthat is not noise (%)",
-    }
-    for ax, (metric, label) in zip(axes, labels.items(), strict=True):
-        for variant, protocol in enumerate([DRAW] if metric == "real" else [DRAW, HIDDEN]):
-            own = select(rows, arm="EXOC", protocol=protocol)
-            mean_curve(ax, own, "gamma", metric, protocol, style("method", variant), trained=True)
-        ax.set(xlabel="γ", ylabel=label)
+    figure, axes = panels(3, height=3.4, sharex=True)
+    shown = [("disparity", DRAW), ("disparity", HIDDEN), ("real", DRAW)]
+    fits = {"tuned fits": ("EXOC", style("method")), "fast fits": (FAST, style("baseline", 1))}
+    axes[1].sharey(axes[0])
+    for ax, (metric, protocol) in zip(axes, shown, strict=True):
+        for name, (arm, look) in fits.items():
+            own = over_gamma(rows, protocol, arm)
+            mean_curve(ax, own, "gamma", metric, name, look, trained=True)
+        ax.set(xlabel="γ", ylabel=LABELS.get(metric, "Not noise (%)"), title=TITLES[protocol])
+    axes[2].set_title("Variance of a draw of K")
     legend_below(figure)
+    return figure
+
+
+@themed
+def authors_schedule(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, height=2.9, sharey=True)
+    exoc = over_gamma(rows, DRAW, "EXOC")
+    gammas = dict.fromkeys([usual_gamma(rows), exoc["gamma"].max()])
+    arms = {own: select(rows, arm=own) for own in ("Constant", "Full", "Unaware", "Fair-K")}
+    arms |= {f"EXOC, γ = {own:g}": select(exoc, gamma=own) for own in gammas}
+    styles = {name: STYLES.get(name, STYLES["EXOC"]) for name in arms}
+    for ax, metric in zip(axes, ("disparity", "rmse"), strict=True):
+        values = {name: per_seed(own, metric) for name, own in arms.items()}
+        mean_dots(ax, values, styles, trained=True)
+        ax.set_xlabel(LABELS.get(metric, "Error (RMSE)"))
     return figure
 
 
 def _arm(ax: Axes, rows: pd.DataFrame, arm: str, metric: str) -> None:
     look, columns = STYLES[arm], ["rmse", metric]
-    if arm in NOISED:
-        line = rows.groupby("signal")[columns].mean()
-        ax.plot(
-            *line.to_numpy().T,
-            color=look["color"],
-            ls=look["linestyle"],
-            lw=1,
-            label=f"{arm} + noise",
-        )
-    others = rows[~rows["chosen"]].groupby("gamma")[columns].mean()
-    if len(others):
-        ax.plot(*others.to_numpy().T, "o", color=look["color"], mfc="white", label="EXOC, other γ")
-    own = select(rows, signal=1, chosen=True)[columns]
-    ax.plot(*own.mean(), look["marker"], color=look["color"], ms=7, label=arm)
+    if arm in RIVALS:
+        line = rows.groupby("signal")[columns].mean().to_numpy().T
+        ax.plot(*line, color=look["color"], ls=look["linestyle"], lw=1.2, label=f"{arm} + noise")
+    own = select(rows, signal=1)[columns]
+    ax.plot(*own.mean(), look["marker"], color=look["color"], ms=8, label=arm)
     for name in columns:
         record(ax, f"{arm} {name}", [own[name].mean()], spread=[3 * own[name].sem()])
