@@ -122,8 +122,10 @@ def simulator_arms(config: Config) -> list[Arm]:
 
 
 def adult_arms(config: Config) -> list[Arm]:
-    """At the one γ, since this graph is slower."""
-    return [usual_arm(config, "EXOC"), *baseline_arms(config)]
+    """With the rates that were tuned for Adult. Fair-K's best was the same as for students."""
+    rates = {"latent_lr": config.adult_latent_lr, "claire_lr": config.adult_claire_lr}
+    tuned = config.model_copy(update=rates)
+    return [usual_arm(tuned, "EXOC"), *baseline_arms(tuned)]
 
 
 def authors_arms(config: Config) -> list[Arm]:

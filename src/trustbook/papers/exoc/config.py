@@ -27,6 +27,8 @@ class Config(ChapterConfig):
     claire_steps: PositiveInt = 1000
     claire_weight: NonNegativeFloat = 1.5
     claire_lr: PositiveFloat = 0.00025
+    adult_latent_lr: PositiveFloat = 2.56
+    adult_claire_lr: PositiveFloat = 0.002
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {

@@ -1,0 +1,76 @@
+"""What the published runs found. Each finding names the verdicts that make its words true."""
+
+from trustbook.evidence.findings import Finding, Rows
+from trustbook.notebook.prose import gap
+from trustbook.papers.exoc.arms import DRAW, EXOC_ONE_HOT, HIDDEN, ONE_HOT
+from trustbook.papers.exoc.claims import beyond_noise, swept, usual
+
+
+def findings(rows: Rows) -> list[Finding]:
+    law, simulated = rows["law"], rows["simulated"]
+    seen = usual(law, DRAW).groupby("arm")["disparity"].mean()
+    moved = usual(simulated, HIDDEN).groupby("arm")["counterfactual"].mean()
+    long = usual(rows["authors_schedule"], DRAW).groupby("arm")["disparity"].mean()
+    right = usual(rows["adult"], DRAW).groupby("arm")["accuracy"].mean()
+    fair_k, claire = (
+        beyond_noise(simulated, HIDDEN, rival, "counterfactual") for rival in ("Fair-K", "CLAIRE")
+    )
+    return [
+        Finding(
+            f"""**EXOC is much fairer than leaving race out, and about as accurate as Fair-K.** On
+            law students its disparity is {seen["EXOC"]:.2f}, against Unaware's
+            {seen["Unaware"]:.2f}.""",
+            {"fairer-than-unaware": "holds", "keeps-accuracy": "holds"},
+        ),
+        Finding(
+            f"""**It does not beat both of its rivals, as the paper says that it does.** CLAIRE's
+            disparity is {seen["CLAIRE"]:.2f}, and EXOC's error is not clearly below Fair-K's. On
+            Adult, EXOC is {right["EXOC"]:.0f}% accurate and CLAIRE {right["CLAIRE"]:.0f}%, and
+            EXOC is not clearly the fairest either. The paper's leads on real data are only a few
+            per cent, which a change of learning rate can undo.""",
+            {
+                "fairer-than-rivals": "fails",
+                "more-accurate-than-rivals": "fails",
+                "adult-fairer": "fails",
+                "adult-more-accurate": "fails",
+            },
+        ),
+        Finding(
+            f"""**For individuals, it is a little fairer than Fair-K, and less fair than CLAIRE.**
+            At the same error, its lead in counterfactual gap is {gap(fair_k, "grades", 3)} over
+            Fair-K, and {gap(claire, "grades", 3)} over CLAIRE. We asked for 0.02.""",
+            {"counterfactually-beats-fair-k": "holds", "counterfactually-beats-claire": "fails"},
+        ),
+        Finding(
+            f"""**How race is coded matters more than the new nodes.** A coefficient for each race
+            takes EXOC's counterfactual gap from {moved["EXOC"]:.2f} to {moved[EXOC_ONE_HOT]:.2f},
+            and Fair-K's from {moved["Fair-K"]:.2f} to {moved[ONE_HOT]:.2f}. Subtracting each
+            group's mean features leaves {moved["Residuals"]:.2f}.""",
+            {"coding-matters": "holds"},
+        ),
+        Finding(
+            f"""**γ trades accuracy for fairness only by making a draw noisier.** In fast fits
+            scored as the authors' code scores them, raising it to 2 changes the disparity by
+            {swept(law, "disparity", DRAW).mean():+.2f}. With test labels hidden, the change is
+            {swept(law, "disparity", HIDDEN).mean():+.2f}. In tuned fits there is none.""",
+            {
+                "gamma-lowers-disparity": "holds",
+                "gamma-costs-accuracy": "holds",
+                "gamma-lowers-disparity-hidden": "fails",
+                "gamma-lowers-disparity-tuned": "fails",
+            },
+        ),
+        Finding(
+            """**The code's protocol lets test grades into the prediction.** In fast fits, the mean
+            of *K* then predicts better than all the features together, and a noisy draw hides
+            it.""",
+            {"labels-leak": "holds"},
+        ),
+        Finding(
+            f"""**On the schedule of the authors' code, our EXOC is the least fair predictor.** Its
+            disparity is {long["EXOC"]:.2f}, against {long["Fair-K"]:.2f} for Fair-K and
+            {long["Full"]:.2f} for Full, and raising γ does not repair it. The likeliest reason is
+            that its graph lets *K* stand for race.""",
+            {"authors-schedule-beats-fair-k": "fails", "authors-schedule-gamma": "fails"},
+        ),
+    ]
