@@ -45,7 +45,7 @@ METHODS = {
     10: ["Algorithm 2"],
     11: ["GD", "NGD", "GA", "EUk", "CFk", "NegGrad+", "SCRUB", "SSD"],
     14: ["multi-task", "generated", "kept", "hard, with the committee"],
-    15: ["EXOC"],
+    15: ["EXOC", "EXOC, other γ", "EXOC, fast", "EXOC, fast, tied to Y", "EXOC, one-hot"],
     16: ["QPM"],
     17: ["ConcreTizer", "occupancy, end to end"],
     18: ["TASAR", "heads only"],

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from trustbook.evidence.result import Result
+from trustbook.measuring.experiment import seeds_shifted_by
 from trustbook.measuring.measurement import stored_measurement
-from trustbook.papers.exoc import CHAPTER, experiments
+from trustbook.papers.exoc import CHAPTER
 from trustbook.sweeps.folder import SweepFolder
 from trustbook.sweeps.grid import Point
 from trustbook.sweeps.table import table
@@ -23,22 +24,38 @@ def test_a_result_opens_whole():
     assert json.loads(Result.load(RESULT).model_dump_json(exclude_unset=True)) == written
 
 
-@pytest.mark.parametrize(("name", "seeds"), [("law", [100, 101]), ("rematch", [600, 601])])
-def test_its_rows_are_given_the_seeds_that_were_really_used(name, seeds):
+def law():
+    """Stands for the experiment as it was, since today's runs on other seeds."""
+
+
+@seeds_shifted_by(500)
+def rematch():
+    """Stands for an experiment that has since been removed."""
+
+
+@pytest.mark.parametrize(("experiment", "seeds"), [(law, [100, 101]), (rematch, [600, 601])])
+def test_its_rows_are_given_the_seeds_that_were_really_used(experiment, seeds):
     record = Result.load(RESULT)
-    stored = stored_measurement(record, getattr(experiments, name))
+    stored = stored_measurement(record, experiment)
     assert stored.provenance.seeds == stored.rows["seed"].unique().tolist() == seeds
-    written = pd.DataFrame(record.rows[name]).drop(columns="seed")
+    written = pd.DataFrame(record.rows[experiment.__name__]).drop(columns="seed")
     pd.testing.assert_frame_equal(stored.rows.drop(columns="seed"), written)
 
 
-def test_a_notebook_is_drawn_from_it_and_it_can_be_compared(open_notebook, trustbook):
-    notebook = open_notebook(CHAPTER.name, results=str(RESULT))
-    assert "no exhibits of first" in notebook.run_to_the_end()
-    drawn, written = notebook.names["run"].result(), Result.load(RESULT)
+def test_a_notebook_draws_its_unchanged_experiments_from_it(open_notebook):
+    written = Result.load(RESULT)
+    retuned = {name: written.parameters[name] for name in ("latent_lr", "claire_weight")}
+    notebook = open_notebook(CHAPTER.name, results=str(RESULT), **retuned)
+    assert "no exhibits of first" in notebook.run(notebook.containing("experiments.first_look"))
+    notebook.run_method()
+    notebook.run(notebook.containing("experiments.control_term"))
+    drawn = notebook.names["run"].result()
+    assert drawn.stored == ["first_look", "unaware_gap", "control_term"]
     tested = {c.id: c.estimate for c in drawn.claims if c.verdict != "untested"}
-    assert len(tested) > 10
-    assert tested == pytest.approx({c.id: c.estimate for c in written.claims if c.id in tested})
+    assert tested == {c.id: c.estimate for c in written.claims if c.kind == "exact"}
+
+
+def test_it_can_be_compared(trustbook):
     assert "got the same verdict" in trustbook("compare", RESULT).stdout
 
 

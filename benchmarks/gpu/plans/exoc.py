@@ -11,9 +11,10 @@ from trustbook.papers.exoc.config import Config
 def parts(full: Config, folder: Path) -> list[Part]:
     return [
         Part(
-            ["first_look", "unaware_gap", "control_term", "law", "simulated", "adult", "rematch"],
+            ["first_look", "unaware_gap", "control_term", "law", "simulated", "adult"],
             [varying(full, steps=(1, 81), claire_steps=(5, 10))],
             stand_ins="inference that takes every Newton step",
             patches=[mock.patch.object(causal_model, "SETTLED", 0)],
-        )
+        ),
+        Part(["authors_schedule"], [varying(full, authors_steps=(4, 84))]),
     ]
