@@ -20,6 +20,7 @@ CHAPTER = Chapter(
     arxiv="2412.04767",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"n_seeds": 30, "authors_seeds": 8},
     memory_parameters=("students", "adults", "population"),
     parallel_seeds=("law", "authors_schedule", "simulated", "adult"),
 )

@@ -122,9 +122,13 @@ def simulator_arms(config: Config) -> list[Arm]:
 
 
 def adult_arms(config: Config) -> list[Arm]:
-    """With the rates that were tuned for Adult. Fair-K's best was the same as for students."""
-    rates = {"latent_lr": config.adult_latent_lr, "claire_lr": config.adult_claire_lr}
-    tuned = config.model_copy(update=rates)
+    """With the settings that were tuned for Adult. Fair-K's best was the same as for students."""
+    settings = {
+        "latent_lr": config.adult_latent_lr,
+        "claire_weight": config.adult_claire_weight,
+        "claire_lr": config.adult_claire_lr,
+    }
+    tuned = config.model_copy(update=settings)
     return [usual_arm(tuned, "EXOC"), *baseline_arms(tuned)]
 
 

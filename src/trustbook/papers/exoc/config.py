@@ -25,9 +25,10 @@ class Config(ChapterConfig):
     coefficient_lr: PositiveFloat = 0.01
     authors_steps: PositiveInt = 16_000
     claire_steps: PositiveInt = 1000
-    claire_weight: NonNegativeFloat = 1.5
-    claire_lr: PositiveFloat = 0.00025
+    claire_weight: NonNegativeFloat = 5
+    claire_lr: PositiveFloat = 0.006
     adult_latent_lr: PositiveFloat = 2.56
+    adult_claire_weight: NonNegativeFloat = 1.5
     adult_claire_lr: PositiveFloat = 0.002
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {

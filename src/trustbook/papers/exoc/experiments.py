@@ -25,7 +25,7 @@ from trustbook.papers.exoc.inputs import Inputs
 from trustbook.papers.exoc.method import NegativeElbo, Objective
 from trustbook.papers.exoc.people import MEASURES
 
-SHOWN, UNSEEN = 300, 200
+SHOWN, UNSEEN = 300, 300
 
 
 def first_look(inputs: Inputs, seed: int) -> Outcome:
