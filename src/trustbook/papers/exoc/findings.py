@@ -9,6 +9,8 @@ from trustbook.papers.exoc.claims import beyond_noise, swept, usual
 def findings(rows: Rows) -> list[Finding]:
     law, simulated = rows["law"], rows["simulated"]
     seen = usual(law, DRAW).groupby("arm")["disparity"].mean()
+    error = usual(law, DRAW).groupby("arm")["rmse"].mean()
+    real = beyond_noise(law, HIDDEN, "Fair-K", "disparity")
     moved = usual(simulated, HIDDEN).groupby("arm")["counterfactual"].mean()
     long = usual(rows["authors_schedule"], DRAW).groupby("arm")["disparity"].mean()
     right = usual(rows["adult"], DRAW).groupby("arm")["accuracy"].mean()
@@ -17,29 +19,40 @@ def findings(rows: Rows) -> list[Finding]:
     )
     return [
         Finding(
-            f"""**EXOC is much fairer than leaving race out, and about as accurate as Fair-K.** On
-            law students its disparity is {seen["EXOC"]:.2f}, against Unaware's
-            {seen["Unaware"]:.2f}.""",
-            {"fairer-than-unaware": "holds", "keeps-accuracy": "holds"},
+            f"""**In our tuned fits, EXOC has less disparity than its rivals, as the paper says.**
+            On law students it has {seen["EXOC"]:.2f}, against {seen["Fair-K"]:.2f} for Fair-K,
+            {seen["CLAIRE"]:.2f} for CLAIRE and {seen["Unaware"]:.2f} for Unaware. It has less than
+            both rivals on Adult too.""",
+            {
+                "fairer-than-unaware": "holds",
+                "fairer-than-rivals": "holds",
+                "adult-fairer": "holds",
+            },
         ),
         Finding(
-            f"""**It does not beat both of its rivals, as the paper says that it does.** CLAIRE's
-            disparity is {seen["CLAIRE"]:.2f}, and EXOC's error is not clearly below Fair-K's. On
-            Adult, EXOC is {right["EXOC"]:.0f}% accurate and CLAIRE {right["CLAIRE"]:.0f}%, and
-            EXOC is not clearly the fairest either. The paper's leads on real data are only a few
-            per cent, which a change of learning rate can undo.""",
+            f"""**It is not also more accurate, as the paper says that it is.** On law students its
+            error is {error["EXOC"]:.3f}, and Fair-K's {error["Fair-K"]:.3f}. On Adult it is
+            {right["EXOC"]:.0f}% accurate, Fair-K {right["Fair-K"]:.0f}% and CLAIRE
+            {right["CLAIRE"]:.0f}%. The likeliest reason is that its draws of *K* are noisier, which
+            lowers disparity and accuracy together.""",
             {
-                "fairer-than-rivals": "fails",
+                "keeps-accuracy": "holds",
                 "more-accurate-than-rivals": "fails",
-                "adult-fairer": "fails",
                 "adult-more-accurate": "fails",
             },
         ),
         Finding(
-            f"""**For individuals, it is a little fairer than Fair-K, and less fair than CLAIRE.**
-            At the same error, its lead in counterfactual gap is {gap(fair_k, "grades", 3)} over
-            Fair-K, and {gap(claire, "grades", 3)} over CLAIRE. We asked for 0.02.""",
-            {"counterfactually-beats-fair-k": "holds", "counterfactually-beats-claire": "fails"},
+            f"""**For individuals, it is a little fairer than Fair-K, and level with CLAIRE.** At
+            the same error, its lead in counterfactual gap is {gap(fair_k, "grades", 3)} over
+            Fair-K, and {gap(claire, "grades", 3)} over CLAIRE. On real students with labels
+            hidden, its lead in disparity over Fair-K is
+            {gap(real, "grades", 3)}, too near our
+            threshold of 0.02 to decide.""",
+            {
+                "counterfactually-beats-fair-k": "holds",
+                "counterfactually-beats-claire": "fails",
+                "beats-noise-hidden": "inconclusive",
+            },
         ),
         Finding(
             f"""**How race is coded matters more than the new nodes.** A coefficient for each race
