@@ -30,7 +30,7 @@ def findings(rows: Rows) -> list[Finding]:
             },
         ),
         Finding(
-            f"""**It is not also more accurate, as the paper says that it is.** On law students its
+            f"""**The paper finds it more accurate too, and we do not.** On law students its
             error is {error["EXOC"]:.3f}, and Fair-K's {error["Fair-K"]:.3f}. On Adult it is
             {right["EXOC"]:.0f}% accurate, Fair-K {right["Fair-K"]:.0f}% and CLAIRE
             {right["CLAIRE"]:.0f}%. The likeliest reason is that its draws of *K* are noisier, which
@@ -63,9 +63,9 @@ def findings(rows: Rows) -> list[Finding]:
         ),
         Finding(
             f"""**γ trades accuracy for fairness only by making a draw noisier.** In fast fits
-            scored as the authors' code scores them, raising it to 2 changes the disparity by
-            {swept(law, "disparity", DRAW).mean():+.2f}. With test labels hidden, the change is
-            {swept(law, "disparity", HIDDEN).mean():+.2f}. In tuned fits there is none.""",
+            scored as the authors' code scores them, raising it to 2 lowers the disparity by
+            {-swept(law, "disparity", DRAW).mean():.2f}. With test labels hidden, it raises it by
+            {swept(law, "disparity", HIDDEN).mean():.2f}. In tuned fits it changes nothing.""",
             {
                 "gamma-lowers-disparity": "holds",
                 "gamma-costs-accuracy": "holds",
