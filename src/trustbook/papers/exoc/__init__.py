@@ -19,6 +19,8 @@ CHAPTER = Chapter(
     ),
     arxiv="2412.04767",
     reconstruction=False,
-    memory_parameters=("students", "adults"),
-    parallel_seeds=("law", "simulated", "adult", "rematch"),
+    follows_text=True,
+    second_run_seeds={"n_seeds": 30, "authors_seeds": 8},
+    memory_parameters=("students", "adults", "population"),
+    parallel_seeds=("law", "authors_schedule", "simulated", "adult"),
 )
