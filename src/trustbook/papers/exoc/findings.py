@@ -20,9 +20,10 @@ def findings(rows: Rows) -> list[Finding]:
     return [
         Finding(
             f"""**In our tuned fits, EXOC has less disparity than its rivals, as the paper says.**
-            On law students it has {seen["EXOC"]:.2f}, against {seen["Fair-K"]:.2f} for Fair-K,
-            {seen["CLAIRE"]:.2f} for CLAIRE and {seen["Unaware"]:.2f} for Unaware. It has less than
-            both rivals on Adult too.""",
+            Under the authors' protocol, on law students,
+            it has {seen["EXOC"]:.2f}, against {seen["Fair-K"]:.2f} for Fair-K,
+            {seen["CLAIRE"]:.2f} for CLAIRE and {seen["Unaware"]:.2f} for Unaware. On Adult it has less
+            than both too, but CLAIRE with added noise offers a better trade.""",
             {
                 "fairer-than-unaware": "holds",
                 "fairer-than-rivals": "holds",
@@ -30,7 +31,8 @@ def findings(rows: Rows) -> list[Finding]:
             },
         ),
         Finding(
-            f"""**The paper finds it more accurate too, and we do not.** On law students its
+            f"""**Under that protocol the paper finds it more accurate too, and our tuned fits
+            do not.** On law students its
             error is {error["EXOC"]:.3f}, and Fair-K's {error["Fair-K"]:.3f}. On Adult it is
             {right["EXOC"]:.0f}% accurate, Fair-K {right["Fair-K"]:.0f}% and CLAIRE
             {right["CLAIRE"]:.0f}%. The likeliest reason is that its draws of *K* are noisier, which
@@ -65,7 +67,8 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**γ trades accuracy for fairness only by making a draw noisier.** In fast fits
             scored as the authors' code scores them, raising it to 2 lowers the disparity by
             {-swept(law, "disparity", DRAW).mean():.2f}. With test labels hidden, it raises it by
-            {swept(law, "disparity", HIDDEN).mean():.2f}. In tuned fits it changes nothing.""",
+            {swept(law, "disparity", HIDDEN).mean():.2f}. In tuned fits the control loss helps, but
+            every weight from 1 to 2 acts alike.""",
             {
                 "gamma-lowers-disparity": "holds",
                 "gamma-costs-accuracy": "holds",
