@@ -22,8 +22,8 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**In our tuned fits, EXOC has less disparity than its rivals, as the paper says.**
             Under the authors' protocol, on law students,
             it has {seen["EXOC"]:.2f}, against {seen["Fair-K"]:.2f} for Fair-K,
-            {seen["CLAIRE"]:.2f} for CLAIRE and {seen["Unaware"]:.2f} for Unaware. On Adult it has less
-            than both too, but CLAIRE with added noise offers a better trade.""",
+            {seen["CLAIRE"]:.2f} for CLAIRE and {seen["Unaware"]:.2f} for Unaware. On Adult it has
+            less than both too, but CLAIRE with added noise offers a better trade.""",
             {
                 "fairer-than-unaware": "holds",
                 "fairer-than-rivals": "holds",
