@@ -13,6 +13,7 @@ from trustbook.papers.alphaedit.method import Steps
 from trustbook.papers.alphaedit.statistics import Spectrum
 
 Freedom = Callable[[Tensor, Tensor], Tensor]  # from the eigenvalues and eigenvectors of C
+CROWDED_TAU = 0.3
 
 
 class Editor(Arm):
@@ -65,7 +66,7 @@ def crowded_editors(config: Config) -> list[Editor]:
     AlphaEdit and both MEMITs had six settings each, on seeds 1 and 2. τ and α are in the unit of
     `Spectrum.rescaled`. This τ forbids one or two directions, and twice it can forbid none.
     """
-    alpha_edit = Editor(name="AlphaEdit", freedom="null space", stiffness=1.5, tau=0.3)
+    alpha_edit = Editor(name="AlphaEdit", freedom="null space", stiffness=1.5, tau=CROWDED_TAU)
     memit = Editor(name="MEMIT", freedom="covariance", stiffness=220, cache=False)
     return [
         alpha_edit,

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from trustbook.measuring.experiment import Outcome, Row
 from trustbook.measuring.resume import experiment_checkpoints
 from trustbook.papers.alphaedit import metrics
 from trustbook.papers.alphaedit.editing import editing, spread
-from trustbook.papers.alphaedit.editors import Editor
+from trustbook.papers.alphaedit.editors import CROWDED_TAU, Editor
 from trustbook.papers.alphaedit.inputs import Inputs
 from trustbook.papers.alphaedit.method import Steps
 from trustbook.papers.alphaedit.requests import prompt_text
@@ -152,9 +153,14 @@ class Trial:
 
 
 def _crowded_spectra(inputs: Inputs, rng: np.random.Generator) -> dict[int, Spectrum]:
-    """Rescaled, so that a threshold frees the same share of directions whichever are drawn."""
+    """Rescaled, so that a threshold frees the same share of directions whichever are drawn.
+
+    Some models' spectra are flat. Their unit is lowered until the tuned τ forbids a direction.
+    """
     spectra = {}
     for layer, own in inputs.spectra.items():
         neurons = rng.permutation(len(own.values))[: inputs.config.neurons]
-        spectra[layer] = own.among(torch.as_tensor(neurons, device=inputs.device)).rescaled()
+        few = own.among(torch.as_tensor(neurons, device=inputs.device)).rescaled()
+        largest_unit = 0.99 * few.values[-1].item() / CROWDED_TAU
+        spectra[layer] = replace(few, unit=min(few.unit, largest_unit))
     return spectra
