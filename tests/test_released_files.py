@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from trustbook.evidence.result import Result
-from trustbook.measuring.experiment import seeds_shifted_by
-from trustbook.measuring.measurement import stored_measurement
+from trustbook.measuring.measurement import recorded_measurement
 from trustbook.papers.exoc import CHAPTER
 from trustbook.sweeps.folder import SweepFolder
 from trustbook.sweeps.grid import Point
@@ -24,21 +23,13 @@ def test_a_result_opens_whole():
     assert json.loads(Result.load(RESULT).model_dump_json(exclude_unset=True)) == written
 
 
-def law():
-    """Stands for the experiment as it was, since today's runs on other seeds."""
-
-
-@seeds_shifted_by(500)
-def rematch():
-    """Stands for an experiment that has since been removed."""
-
-
-@pytest.mark.parametrize(("experiment", "seeds"), [(law, [100, 101]), (rematch, [600, 601])])
-def test_its_rows_are_given_the_seeds_that_were_really_used(experiment, seeds):
+@pytest.mark.parametrize(("name", "seeds"), [("law", [100, 101]), ("rematch", [600, 601])])
+def test_its_rows_are_given_the_seeds_that_were_really_used(name, seeds):
+    """Today, `law` runs on other seeds and `rematch` is gone."""
     record = Result.load(RESULT)
-    stored = stored_measurement(record, experiment)
+    stored = recorded_measurement(record, name)
     assert stored.provenance.seeds == stored.rows["seed"].unique().tolist() == seeds
-    written = pd.DataFrame(record.rows[experiment.__name__]).drop(columns="seed")
+    written = pd.DataFrame(record.rows[name]).drop(columns="seed")
     pd.testing.assert_frame_equal(stored.rows.drop(columns="seed"), written)
 
 

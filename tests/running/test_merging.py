@@ -102,16 +102,29 @@ def test_a_model_may_be_in_another_folder_on_each_machine():
     assert merged(both).parameters["n_seeds"] == 2
 
 
-def test_results_of_the_first_release_merge():
+def moved_on(result):
+    result.parameters["seed"] += 50
+    for row in (row for rows in result.rows.values() for row in rows):
+        row["seed"] += 50
+    return result
+
+
+def test_results_with_rows_alone_merge_as_the_first_release_wrote_them():
+    first, second = (
+        sitting("02", 0).model_copy(update={"experiments": {}, "exhibits": {}}, deep=True)
+        for _ in range(2)
+    )
+    result = merged({"a": first, "b": moved_on(second)})
+    assert max(len(result.rows[name]) / len(rows) for name, rows in first.rows.items()) == 2
+
+
+def test_results_of_a_design_that_is_gone_are_refused_with_the_reason():
     (file,) = (locations.checkout() / "tests/released/sweep").glob("points/cb4*/result.json")
     first, second = Result.load(file), Result.load(file)
     with pytest.raises(UsageError, match="count twice"):
         merged({"a": first, "b": second})
-    second.parameters["seed"] += 50
-    for row in (row for rows in second.rows.values() for row in rows):
-        row["seed"] += 50
-    result = merged({"a": first, "b": second})
-    assert max(len(result.rows[name]) / len(rows) for name, rows in first.rows.items()) == 2
+    with pytest.raises(UsageError, match=r"another design of 15-exoc.*still opens"):
+        merged({"a": first, "b": moved_on(second)})
 
 
 def test_the_command_loses_no_file_and_says_how_to_draw_seeds_that_are_apart(trustbook, tmp_path):

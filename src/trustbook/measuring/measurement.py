@@ -10,8 +10,16 @@ from numpy.typing import NDArray
 
 from trustbook.errors import TrustbookError
 from trustbook.measuring.arrays import exhibits_as_text, exhibits_from_text
-from trustbook.measuring.experiment import Experiment, seeds_of
+from trustbook.measuring.experiment import Experiment
 from trustbook.measuring.record import Provenance, Record
+
+# What version 0.1.0 added to these experiments' seeds. Today's experiments may add other amounts.
+_UNWRITTEN_SHIFTS = {
+    ("06-con-j", "rematch"): 700,
+    ("12-unlearnable-examples", "one_loss"): 500,
+    ("15-exoc", "rematch"): 500,
+    ("19-securegs", "rematch"): 500,
+}
 
 
 @dataclass(frozen=True)
@@ -37,13 +45,13 @@ def stored_rows(record: Record, name: str) -> pd.DataFrame:
 def stored_measurement(record: Record, experiment: Experiment) -> Measurement | None:
     if not record.rows.get(name := experiment.__name__):
         return None
-    if name not in record.experiments:
-        return _from_rows_alone(record, stored_rows(record, name), experiment)
     return recorded_measurement(record, name)
 
 
 def recorded_measurement(record: Record, name: str) -> Measurement:
-    """Of an experiment or a variant whose provenance the record has."""
+    """Of an experiment or a variant whose rows the record has."""
+    if name not in record.experiments:
+        return _from_rows_alone(record, name)
     try:
         exhibits = exhibits_from_text(record.exhibits[name]) if name in record.exhibits else None
     except ValueError as error:
@@ -77,9 +85,10 @@ def _infinities(rows: pd.DataFrame) -> list[tuple[int, str, int]]:
     ]
 
 
-def _from_rows_alone(record: Record, rows: pd.DataFrame, experiment: Experiment) -> Measurement:
+def _from_rows_alone(record: Record, name: str) -> Measurement:
     """Version 0.1.0 kept no exhibits, timed only the whole run, and left out a seed's shift."""
-    rows["seed"] += seeds_of(experiment, 0, 1)[0]
+    rows = stored_rows(record, name)
+    rows["seed"] += _UNWRITTEN_SHIFTS.get((record.chapter, name), 0)
     provenance = Provenance(
         code="",
         seeds=rows["seed"].unique().tolist(),

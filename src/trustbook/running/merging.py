@@ -16,7 +16,6 @@ from trustbook.measuring.measurement import (
     Measurement,
     record_fields,
     recorded_measurement,
-    stored_measurement,
     stored_rows,
 )
 from trustbook.measuring.parameters import MACHINE_PARAMETERS
@@ -40,7 +39,7 @@ def merged(results: Mapping[str, Result]) -> Result:
         _require_alike(chapter, (first_name, first), (name, other))
     once, joined = Cells(chapter.notebook).with_fixed_seed_count, {}
     for experiment in first.rows:
-        parts = {name: _measurement(chapter, own, experiment) for name, own in sittings.items()}
+        parts = {name: recorded_measurement(own, experiment) for name, own in sittings.items()}
         # More seeds of an identity or a demonstration would only count one finding twice.
         kept = experiment.partition("/")[0] in once
         joined[experiment] = parts[first_name] if kept else _joined(experiment, parts)
@@ -106,15 +105,6 @@ def _what_must_agree(chapter: Chapter, result: Result) -> Iterator[tuple[str, An
         yield f"the code of {name}", (how.code if how and how.code else result.fingerprint)[:12]
         if how and how.sources:
             yield f"the reader's code in {name}", how.sources
-
-
-def _measurement(chapter: Chapter, result: Result, name: str) -> Measurement:
-    if name in result.experiments:
-        return recorded_measurement(result, name)
-    experiment = getattr(chapter.module("experiments"), name, None)
-    if experiment is None or (found := stored_measurement(result, experiment)) is None:
-        raise UsageError(f"{name} cannot be merged: its result does not say how it was measured.")
-    return found
 
 
 def _joined(experiment: str, parts: Mapping[str, Measurement]) -> Measurement:
