@@ -46,7 +46,6 @@ def first_look(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-@themed
 def diagram() -> Figure:
     parts = Diagram(4.5, result="minimised")
     parts.box("prompt", "a question and\ntwo answers", (1.0, 0.5), "data")

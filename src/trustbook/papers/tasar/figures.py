@@ -53,7 +53,6 @@ NETWORKS = {
 SUCCESS = "Victims' clips fooled (%)"
 
 
-@themed
 def diagram() -> Figure:
     parts = Diagram(4.3, trained="trained beforehand", fixed="frozen", result="maximised")
     parts.box("clip", "attacked\nclip", (0.8, 0.55), "data")
