@@ -40,6 +40,9 @@ class Measurer:
         started = time.perf_counter()
         if self._device.type == "cpu":
             keep_freed_memory()
+        elif self._device.type == "cuda":
+            # TF32 rounds a convolution's inputs. Only `full` has no CPU's figures to match.
+            torch.backends.cudnn.allow_tf32 = self._config.profile == "full"
         with advising_on_memory(self._paper, self._config):
             if own := self._own_data:
                 module = self._paper.module("own_data")
