@@ -2,10 +2,12 @@ import pytest
 import torch
 import transformers as hf
 
+from trustbook.measuring.measurer import Measurer
+from trustbook.measuring.resolving import Resolved
 from trustbook.models.catalogue import locate
 from trustbook.models.pretrained import load_pretrained
 from trustbook.notebook import run as run_module
-from trustbook.papers import chapters
+from trustbook.papers import chapters, find_chapter
 
 STAYS_OFF_MPS = "10-certified-unlearning"
 
@@ -53,6 +55,16 @@ def test_a_chapter_keeps_a_gpus_rules(pretend_gpu, open_notebook, monkeypatch, n
             notebook.run(source)
     assert gpu.faults == set()
     assert gpu.operations > 100
+
+
+@pytest.mark.parametrize(("profile", "rounds"), [("smoke", False), ("book", False), ("full", True)])
+def test_only_full_lets_a_gpu_round_its_convolutions(monkeypatch, profile, rounds):
+    chapter = find_chapter("12")
+    monkeypatch.setattr(chapter.module("inputs"), "prepare", lambda config, device: "inputs")
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", not rounds)
+    resolved = Resolved(chapter.config.resolve(profile=profile), frozenset())
+    assert Measurer(chapter, resolved, torch.device("cuda")).prepared == "inputs"
+    assert torch.backends.cudnn.allow_tf32 is rounds
 
 
 def test_the_float64_chapter_stays_off_mps(open_notebook, monkeypatch):
