@@ -25,3 +25,9 @@ def test_an_edit_to_what_a_comprehension_or_a_default_uses_is_an_edit(tmp_path):
 def test_a_saved_source_runs_by_itself(tmp_path):
     source = source_of(defined(tmp_path, "cell", CELL.replace("2, 0", "2, 1")))
     assert defined(tmp_path, "saved", source)([1, 5]) == [10]
+
+
+def test_an_inner_functions_annotations_are_no_edit(tmp_path):
+    plain = "def step(xs):\n    def inner(x):\n        return x\n    return inner(xs)\n"
+    typed = "from pathlib import Path\n" + plain.replace("inner(x)", "inner(x: Path)")
+    assert same_code(defined(tmp_path, "plain", plain), defined(tmp_path, "typed", typed))

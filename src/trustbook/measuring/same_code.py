@@ -1,5 +1,6 @@
 """A reader's functions: whether they are still ours, and their source."""
 
+import ast
 import dis
 import inspect
 import re
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
-from trustbook.measuring.syntax import essence
+from trustbook.measuring.syntax import essence, stripped
 
 _PLAIN = int | float | str | tuple | list | dict
 
@@ -22,7 +23,10 @@ def same_code(ours: Any, packaged: Any) -> bool:
     first, second = _own_source(ours), _own_source(packaged)
     if not (first and second) or essence(first) != essence(second):
         return False
-    used = {name: own for name, own in _globals_of(packaged).items() if own is not packaged}
+    # An inner function's annotations are among the globals that the outer one loads.
+    named = {own.id for own in ast.walk(stripped(ast.parse(second))) if isinstance(own, ast.Name)}
+    loaded = _globals_of(packaged)
+    used = {name: own for name, own in loaded.items() if name in named and own is not packaged}
     return all(map(same_code, _defaults(ours), _defaults(packaged))) and all(
         same_code(ours.__globals__.get(name), value) for name, value in used.items()
     )
