@@ -68,6 +68,17 @@ def test_a_claim_that_fails_with_a_real_effect_says_so():
     assert box(mixed).count("above zero but clearly not enough") == 1
 
 
+def test_a_second_run_names_the_comparison_that_decides():
+    second = judged({"against a": NOISE + 3, "against b": NOISE, "against c": NOISE + 1})
+    assert "The deciding comparison, “against b”, gave +0.00 points" in box(second, second)
+
+
+def test_a_double_negative_is_also_said_plainly():
+    worse, better = (judged({"one": NOISE + mean}, quantity="less harm") for mean in (-2, 2))
+    assert "over 5 seeds), which is 2.00 more harm." in box(worse)
+    assert "which is" not in box(better) + box(judged({"one": NOISE - 2}))
+
+
 def test_a_box_says_which_of_two_verdicts_counts():
     first, second = judged({"one": NOISE + 1}), judged({"one": NOISE + 3})
     assert "fresh seeds: holds. It gave +3.00 points" in box(first, second)

@@ -21,6 +21,7 @@ _EACH = {
     "fails": "clearly not enough",
     "inconclusive": "too close to tell",
 }
+_OPPOSITES = {"less": "more", "fewer": "more", "lower": "higher"}
 _SMALL = " So there is an effect, but a smaller one than we asked for."
 
 
@@ -68,7 +69,8 @@ def _brief(claim: ClaimResult) -> str:
     if claim.estimate is None or claim.kind == "exact":
         return _grounds(claim)
     if len(claim.comparisons) > 1:
-        return f"Its least favourable comparison gave {_effect(claim)}.{_if_small(claim)}"
+        name = next(own.name for own in claim.comparisons if own.estimate == claim.estimate)
+        return f"The deciding comparison, “{plain(name)}”, gave {_effect(claim)}.{_if_small(claim)}"
     return f"It gave {_effect(claim)}.{_if_small(claim)}"
 
 
@@ -84,7 +86,11 @@ def _positive(comparison: Comparison) -> bool:
 def _effect(claim: ClaimResult) -> str:
     mean, *ends = estimate_numbers(claim)
     interval = f"95% interval {ends[0]} to {ends[1]}, " if ends else ""
-    return f"{mean} {plain(claim.quantity)} ({interval}over {plain(count_text(claim))})"
+    effect = f"{mean} {plain(claim.quantity)} ({interval}over {plain(count_text(claim))})"
+    if mean.startswith("−") and _OPPOSITES.keys() & claim.quantity.split():  # a double negative
+        opposite = " ".join(_OPPOSITES.get(word, word) for word in claim.quantity.split())
+        return f"{effect}, which is {mean[1:]} {plain(opposite)}"
+    return effect
 
 
 def _listed(claim: ClaimResult, comparison: Comparison) -> str:

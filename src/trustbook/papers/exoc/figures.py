@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trustbook.evidence.pairing import per_seed, select
 from trustbook.papers.exoc.arms import DRAW, EXOC_ONE_HOT, FAST, HIDDEN, ONE_HOT, RIVALS
-from trustbook.papers.exoc.claims import over_gamma, usual_gamma
+from trustbook.papers.exoc.claims import over_gamma, usual, usual_gamma
 from trustbook.papers.exoc.comparison import LEVELS
 from trustbook.plotting.diagram import Diagram
 from trustbook.plotting.series import mean_curve, mean_dots, record
@@ -94,6 +94,9 @@ def trade_off(rows: pd.DataFrame, metric: str, protocols: list[str]) -> Figure:
     for ax, protocol in zip(axes, protocols, strict=True):
         for arm in (own for own in STYLES if own in set(rows["arm"])):
             _arm(ax, select(rows, protocol=protocol, arm=arm), arm, metric)
+        error = select(usual(rows, protocol), arm="EXOC")["rmse"].mean()
+        for rival in (own for own in RIVALS if own in set(rows["arm"])):
+            _extension(ax, select(rows, protocol=protocol, arm=rival), rival, metric, error)
         ax.set(title=TITLES[protocol], xlabel="Error (RMSE)")
     axes[0].set_ylabel(LABELS[metric])
     legend_below(figure, 4)
@@ -129,6 +132,15 @@ def authors_schedule(rows: pd.DataFrame) -> Figure:
         mean_dots(ax, values, styles, trained=True)
         ax.set_xlabel(LABELS.get(metric, "Error (RMSE)"))
     return figure
+
+
+def _extension(ax: Axes, rows: pd.DataFrame, rival: str, metric: str, error: float) -> None:
+    """The rival's noise line, fitted in squared error, and continued to a smaller `error`."""
+    errors, values = rows.groupby("signal")[["rmse", metric]].mean().to_numpy().T
+    if error < errors.min() and np.isfinite(values).all():
+        line = np.polynomial.Polynomial.fit(errors**2, values, 1)
+        beyond = np.linspace(error, errors.min())
+        ax.plot(beyond, line(beyond**2), color=STYLES[rival]["color"], lw=4, alpha=0.3)
 
 
 def _arm(ax: Axes, rows: pd.DataFrame, arm: str, metric: str) -> None:
