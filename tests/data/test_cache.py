@@ -21,6 +21,7 @@ class Handler(BaseHTTPRequestHandler):
         status, body = {
             "/403": (403, b"no"),
             "/429": (429, b"later"),
+            "/busy": (429, b"later") if len(self.server.requests) < 3 else (200, CONTENT),
             "/html": (200, b"<html>Sign in to the network</html>"),
             "/simple/toy/": (200, f'<a href="/files/{WHEEL}">{WHEEL}</a>'.encode()),
             "/refusing/toy/": (403, b"no"),
@@ -49,6 +50,7 @@ def server():
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TRUSTBOOK_CACHE", str(tmp_path / "cache é"))
     monkeypatch.delenv("TRUSTBOOK_DATA", raising=False)
+    monkeypatch.setattr("trustbook.data.cache.WAITS_WHEN_LIMITED", (0, 0, 0))
     return tmp_path / "cache é"
 
 
@@ -79,6 +81,13 @@ def test_a_bad_download_names_its_cause_and_leaves_nothing(server, cache, path, 
         fetch(served(server, path))
     assert [file for file in cache.rglob("*") if file.is_file() and file.stat().st_size] == []
     assert fetch(served(server, "good")).read_bytes() == CONTENT
+
+
+def test_only_a_rate_limit_is_tried_again(server):
+    assert fetch(served(server, "busy")).read_bytes() == CONTENT
+    with pytest.raises(DataError):
+        fetch(replace(served(server, "403"), filename="other.bin"))
+    assert server.requests == ["/busy"] * 3 + ["/403"]
 
 
 def test_a_damaged_cache_entry_is_replaced(server):

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import time
+from http import HTTPStatus
 from pathlib import Path
 
 import pooch
@@ -13,6 +15,8 @@ from unearth import PackageFinder
 
 from trustbook.data.sources import Downloaded, Packaged
 from trustbook.errors import TrustbookError
+
+WAITS_WHEN_LIMITED = (5, 20, 60)  # seconds. A class that starts together can meet a rate limit.
 
 
 class DataError(TrustbookError):
@@ -65,16 +69,26 @@ def _download(source: Packaged | Downloaded, path: Path) -> None:
     size = source.megabytes * 1e6
     with tqdm(total=size, desc=f"Downloading {source.name}", unit="B", unit_scale=True) as bar:
         downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=60)
-        try:
-            pooch.retrieve(url, source.sha256, path.name, path.parent, downloader=downloader)
-        except (requests.RequestException, ValueError) as error:
-            raise _failure(source, _cause(error)) from error
+        for wait in (*WAITS_WHEN_LIMITED, None):
+            try:
+                pooch.retrieve(url, source.sha256, path.name, path.parent, downloader=downloader)
+                return
+            except (requests.RequestException, ValueError) as error:
+                if wait is None or not _is_rate_limit(error):
+                    raise _failure(source, _cause(error)) from error
+                bar.write(f"The server is busy. Trying again in {wait} s.", file=sys.stderr)
+                time.sleep(wait)
+
+
+def _is_rate_limit(error: Exception) -> bool:
+    response = getattr(error, "response", None)
+    return response is not None and response.status_code == HTTPStatus.TOO_MANY_REQUESTS
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, requests.HTTPError) and error.response is not None:
         status = error.response.status_code
-        advice = ", so wait a few minutes" if status == 429 else ""
+        advice = ", so wait a few minutes" if _is_rate_limit(error) else ""
         return f"the server answered {status} {error.response.reason}{advice}"
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "the connection was cut off before the file ended"
