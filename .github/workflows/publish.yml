@@ -6,6 +6,7 @@ on:
 
 permissions:
   contents: write
+  pages: write
 
 concurrency: publish
 
@@ -32,3 +33,9 @@ jobs:
             -c user.email="41898282+github-actions[bot]@users.noreply.github.com" \
             commit-tree -m "Publish $GITHUB_REF_NAME" "$(git write-tree)")
           git push --force origin "$commit:refs/heads/gh-pages"
+      # A push that is made with this workflow's token starts no build by itself.
+      - name: Ask Pages to build the branch
+        if: github.event.repository.has_pages
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: gh api --method POST "repos/$GITHUB_REPOSITORY/pages/builds"
