@@ -17,6 +17,8 @@ sphinx:
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [search.js, reading.js]
+    html_use_index: false  # it would be empty: the glossary and the search do its job
     html_theme_options:
       navbar_persistent: []  # removes a second search bar
     nb_render_markdown_format: myst

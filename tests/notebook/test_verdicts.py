@@ -92,7 +92,7 @@ def test_a_reader_whose_run_differs_is_told_so(open_notebook):
     assert notebook.run(FORCE).strip() == "It pushes."
     notebook.run_method("gamma * (d", "2 * gamma * (d")
     notebook.run(TRAPS)
-    assert "Claim 3 holds for us, and fails for you." in notebook.run(FORCE)
+    assert "Claim 2.3 holds for us, and fails for you." in notebook.run(FORCE)
     trap, escape, *_ = notebook.run("run.findings()").split("\n- ")[1:]
     assert "differs" not in trap and "holds for us, and is untested for you" in escape
     with pytest.raises(UsageError, match=r"No claim 'trap'\. Choose from: masked-features"):

@@ -10,7 +10,7 @@ from trustbook.evidence.judging import rejudged
 from trustbook.notebook.chapter import REPLICATION, Chapter
 from trustbook.papers import find_chapter
 from trustbook.running.claim_pins import require_pinned_claims, retire_dropped_claims
-from trustbook.site import pages
+from trustbook.site.scoreboard import scoreboard
 
 ID = "escapes-collapse"
 
@@ -62,7 +62,7 @@ def test_a_dropped_claim_keeps_both_its_verdicts_and_its_link(chapter, monkeypat
     kept = chapter.retired_claims()[ID]
     assert [kept.first, kept.second] == last
 
-    text = pages.scoreboard([chapter])
+    text = scoreboard([chapter])
     assert text.startswith(f"{len(module.CLAIMS)} claims") and "Retired claims (1)" in text
     (row,) = (line for line in text.splitlines() if f'id="syre--{ID}"' in line)
     assert f"verdict-{last[0].verdict}" in row and "control" in row and "<b>" not in row

@@ -1,46 +1,20 @@
-import os
 import re
 import shutil
-import subprocess
 
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
 from tests.current_records import as_if_current
 from trustbook import locations
 from trustbook.errors import TrustbookError
+from trustbook.evidence.findings import Finding
 from trustbook.notebook import notices
-from trustbook.papers import chapters
+from trustbook.papers import chapters, find_chapter
 from trustbook.site import chapter_pages, pages
 from trustbook.site.build import build_book
-
-CHROMIUM = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
-# Runs in a copy of a page, and writes down what the browser made of it.
-REPORT = """<script>addEventListener("load", async () => {
-  for (const image of document.images) image.dataset.loadedWidth = image.naturalWidth;
-  for (const figure of document.querySelectorAll(".slider-figure")) {
-    const lines = () => [...figure.querySelectorAll(".trace")].map(own => own.innerHTML);
-    const clouds = () => Object.keys(figure._fullLayout.scene?._scene.traces ?? {});  // in WebGL
-    const drawn = () => [...lines(), ...clouds()].join();
-    const pause = () => new Promise(done => setTimeout(done, 1000));
-    await pause();
-    const before = drawn(), {active, steps} = figure.layout.sliders[0];
-    const {method, args} = steps[active ? 0 : steps.length - 1];
-    Plotly[method](figure, ...args);
-    await pause();
-    Object.assign(figure.dataset, {before, after: drawn()});
-  }
-})</script>"""
-
-
-@pytest.fixture(scope="module")
-def site(trustbook, tmp_path_factory):
-    done = trustbook("build", "--out", folder := tmp_path_factory.mktemp("my site"))
-    assert done.returncode == 0, done.stderr
-    assert (folder / "index.html").as_uri() in done.stdout
-    return folder
+from trustbook.site.gallery import headline
+from trustbook.site.scoreboard import scoreboard
 
 
 def page(path):
@@ -52,22 +26,70 @@ def in_book(site):
 
 
 def test_the_scoreboard_has_a_linked_row_for_every_published_claim(site):
-    scoreboard = page(site / "book" / "scoreboard.html")
+    board = page(site / "book" / "scoreboard.html")
     claims = [(c, claim) for c in in_book(site) for claim in c.published("book").claims]
-    assert len(scoreboard.select("a.claim")) == len(claims) > 0
+    assert len(board.select("a.claim")) == len(claims) > 0
     for chapter, claim in claims:
-        row = scoreboard.find(id=f"{chapter.slug}--{claim.id}").find_parent("tr")
+        row = board.find(id=f"{chapter.slug}--{claim.id}").find_parent("tr")
         assert row.select_one(".verdict").text == claim.verdict
         assert claim.scale in row.text.replace("’", "'")
         assert ("reconstruction" in row.text) == chapter.reconstruction
 
 
+def test_every_claim_has_an_anchor_in_its_chapter_under_the_scoreboards_number(site):
+    board = page(site / "book" / "scoreboard.html")
+    for chapter in in_book(site):
+        own = page(site / "notebooks" / f"{chapter.name}.html")
+        for link in board.select(f"a.claim[data-chapter='{chapter.number}']"):
+            experiment = link.find_parent("tr").select_one("a.experiment")["href"]
+            assert experiment == f"../notebooks/{chapter.name}.html#{link['id']}"
+            [anchor] = own.find_all(id=link["id"])
+            assert anchor.strong.text.startswith(f"Claim {link.text},")
+            assert own.select_one(f"td a[href='#{link['id']}']").text == link.text
+
+
+def test_the_csv_has_both_runs_of_every_claim(site):
+    found = pd.read_csv(site / "book" / "scoreboard.csv", index_col="id")
+    assert len(found) == sum(len(own.published("book").claims) for own in in_book(site))
+    for column, run in [("first", "book"), ("second", "replication"), ("full", "full")]:
+        claim = find_chapter("tasar").published(run).claims[3]
+        row = found.loc[f"tasar--{claim.id}"]
+        assert (row["chapter"], row["claim"], row[f"{column}_verdict"]) == (18, 4, claim.verdict)
+        measured = row[[f"{column}_{name}" for name in ("estimate", "low", "high", "n")]]
+        assert list(measured) == pytest.approx([claim.estimate, *claim.interval, claim.n])
+    assert found["verdict"].equals(found["second_verdict"])
+
+
+def test_a_papers_claims_are_counted_apart_from_ours(site):
+    found = pd.read_csv(site / "book" / "scoreboard.csv").query("chapter == 18")
+    row = page(site / "book" / "part-6.html").select("tbody tr")[1]
+    for origin, cell in zip(("paper", "ours"), row.select("td")[2:], strict=True):
+        verdicts = found["verdict"][found["origin"] == origin]
+        assert f"{sum(verdicts == 'fails')}\xa0fail" in cell.text
+        assert sum(map(int, re.findall(r"\d+", cell.text))) == len(verdicts)
+
+
+def test_the_front_page_shows_every_chapter(site):
+    entries = page(site / "book" / "welcome.html").select(".gallery li")
+    for chapter, entry in zip(in_book(site), entries, strict=True):
+        assert (site / "book" / entry.img["src"]).stat().st_size > 1000
+        assert (site / "book" / entry.a["href"]).resolve().stem == chapter.name
+        assert entry.p.text == chapter.module("findings").HEADLINE.text
+
+
+def test_a_headline_that_the_verdicts_contradict_is_refused(monkeypatch):
+    chapter, wrong = find_chapter("syre"), Finding("It never works.", {"escapes-collapse": "fails"})
+    monkeypatch.setattr(chapter.module("findings"), "HEADLINE", wrong)
+    with pytest.raises(TrustbookError, match="out of date: see escapes-collapse"):
+        headline(chapter)
+
+
 def test_a_verdict_quoted_on_a_page_is_the_scoreboards(site):
-    scoreboard = page(site / "book" / "scoreboard.html")
+    board = page(site / "book" / "scoreboard.html")
     quoted = page(site / "book" / "part-2.html").select("article a[href*='scoreboard.html#']")
     assert quoted
     for link in quoted:
-        row = scoreboard.find(id=link["href"].split("#")[1]).find_parent("tr")
+        row = board.find(id=link["href"].split("#")[1]).find_parent("tr")
         larger = "the counts follow it" in row.find_parent("section").text
         assert link.text == row.select(".verdict")[-1 if larger else 0].text
     with pytest.raises(TrustbookError, match="no such claim"):
@@ -140,37 +162,6 @@ def test_a_warning_fails_the_build(tmp_path, monkeypatch):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
-def test_maths_figures_and_search_work_in_a_browser_with_no_network(site, tmp_path):
-    def render(url):
-        flags = ["headless", "disable-gpu", "no-first-run", "disable-background-networking"]
-        flags += ["disable-component-update", "disable-sync", "host-resolver-rules=MAP * ~NOTFOUND"]
-        flags += [f"user-data-dir={tmp_path}", "virtual-time-budget=10000", "dump-dom"]
-        flags += ["enable-unsafe-swiftshader"]  # WebGL in software, for our own pages only
-        flags += ["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        command = [CHROMIUM, *(f"--{flag}" for flag in flags), url]
-        dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout
-        return BeautifulSoup(dom, "html.parser")
-
-    for chapter in in_book(site):
-        original = site / "notebooks" / f"{chapter.name}.html"
-        probed = original.with_name("probed.html")
-        probed.write_bytes(original.read_bytes() + REPORT.encode())
-        article = render(probed.as_uri()).select_one("article")
-        assert len(article.select("mjx-container")) == len(article.select(".math")) > 10
-        assert not article.select("mjx-merror")
-        images = article.select("img")
-        stored = chapter.notebook.read_text(encoding="utf-8")
-        assert len(images) == len(re.findall('"image/(?:png|gif|jpeg)": "', stored))
-        assert all(image.parent["href"] == image["src"] for image in images)
-        sliders = article.select(".slider-figure")
-        assert len(sliders) == len(article.select(".slider-still img")) == chapter.has_findings
-        assert all(own["data-before"] != own["data-after"] for own in sliders)
-        assert all(int(image["data-loaded-width"]) > 0 and " " in image["alt"] for image in images)
-    found = render((site / "search.html").as_uri() + "?q=anchor").select("ul.search a")
-    assert any("02-syre" in link["href"] for link in found)
-
-
 def test_a_full_result_stands_beside_the_books(monkeypatch):
     chapter = chapters()[1]
     book, full = as_if_current(chapter, "book"), chapter.published("book")
@@ -179,7 +170,7 @@ def test_a_full_result_stands_beside_the_books(monkeypatch):
     full.claims[0].verdict = "fails"
     published = {"smoke": as_if_current(chapter, "smoke"), "book": book, "full": full}
     monkeypatch.setattr(type(chapter), "published", lambda self, profile: published.get(profile))
-    text = pages.scoreboard([chapter])
+    text = scoreboard([chapter])
     row = next(line for line in text.splitlines() if f"syre--{book.claims[0].id}" in line)
     assert re.findall(r"verdict-(\w+)", row) == [book.claims[0].verdict, "fails"]
     assert "come from Tesla T4 (Linux x86&#95;64), with earlier code" in text

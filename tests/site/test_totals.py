@@ -9,6 +9,7 @@ from trustbook.evidence.intervals import student_t
 from trustbook.evidence.result import Comparison
 from trustbook.papers import chapters
 from trustbook.site import pages, totals
+from trustbook.site.scoreboard import scoreboard
 
 
 @pytest.fixture
@@ -73,12 +74,12 @@ def test_the_scoreboard_shows_the_second_verdict_whatever_it_is(syre):
     chapter, _, second = syre
     second.claims[1].verdict = "fails"
     del second.claims[2]
-    text = pages.scoreboard([chapter])
+    text = scoreboard([chapter])
     last = [row[-1] for row in cells(text)[2:]]
     assert "verdict-holds" in last[0] and "verdict-fails" in last[1] and "not rerun" in last[2]
     assert "another version" not in text
     second.experiments["traps"].code = "other"
-    assert "seed 1000 used another version of the code" in pages.scoreboard([chapter])
+    assert "seed 1000 used another version of the code" in scoreboard([chapter])
 
 
 @pytest.mark.parametrize(("shared_luck", "least", "most"), [(0, 4, 25), (1, 120, 400)])

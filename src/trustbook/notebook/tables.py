@@ -30,14 +30,16 @@ def evidence_cell(claim: ClaimResult) -> str:
     return f"{plain(evidence_text(claim))}<br><small>Our scale: {plain(claim.scale)}.</small>"
 
 
-def verdict_table(claims: Sequence[ClaimResult], second_run: Mapping[str, ClaimResult]) -> str:
+def verdict_table(
+    chapter: int, claims: Sequence[ClaimResult], second_run: Mapping[str, ClaimResult]
+) -> str:
     def row(number: int, claim: ClaimResult) -> list[str]:
         evidence, verdict = evidence_cell(claim), verdict_text(claim)
         if second := second_run.get(claim.id):
             evidence += f"<br>Second run: {plain(evidence_text(second))}"
             verdict += f"<br>Second run: {verdict_text(second)}"
         paper = plain(claim.paper_result) or "–"
-        return [claim_cell(claim, f"**{number}.**"), paper, evidence, verdict]
+        return [claim_cell(claim, f"**{chapter}.{number}**"), paper, evidence, verdict]
 
     rows = (row(number, claim) for number, claim in enumerate(claims, start=1))
-    return table(["Claim", "The paper's result", "Ours", "Verdict"], rows)
+    return table(["Claim", "The paper's result", "Our result", "Verdict"], rows)

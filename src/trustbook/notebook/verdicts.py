@@ -77,7 +77,7 @@ class Verdicts:
             f"{self._config.seed}, and from {basis} of the method. They are about that set-up, and "
             f"are no ruling on the paper. Brackets hold 95% intervals, and an empirical claim "
             f"holds when its whole interval is above its threshold.{whose}\n\n"
-            + tables.verdict_table(self.all(), self._second_run)
+            + tables.verdict_table(self._chapter.number, self.all(), self._second_run)
         )
 
     def passage(self, finding: Finding) -> str:
@@ -97,8 +97,8 @@ class Verdicts:
             return "The findings appear here once a `book` run of this code is published."
         items = [_FROM_SECOND_RUN if published.second else _FROM_ONLY_RUN]
         for finding in published.findings:
-            numbers = sorted(map(self._number, finding.rests_on))
-            claims = f"Claim{'s' * (len(numbers) > 1)} {_listed(map(str, numbers))}."
+            numbers = [self._number(own) for own in self._claims if own in finding.rests_on]
+            claims = f"Claim{'s' * (len(numbers) > 1)} {_listed(numbers)}."
             text = " ".join(finding.text.split())
             if differences := self._differences(finding):
                 claims += f" **Your run differs.** {differences}"
@@ -134,8 +134,8 @@ class Verdicts:
             return {}
         return {own.id: own for own in self._published.second.claims}
 
-    def _number(self, claim_id: str) -> int:
-        return list(self._claims).index(claim_id) + 1
+    def _number(self, claim_id: str) -> str:
+        return f"{self._chapter.number}.{list(self._claims).index(claim_id) + 1}"
 
     def _judge(self, claim_id: str) -> ClaimResult:
         if (claim := self._claims.get(claim_id)) is None:

@@ -8,15 +8,26 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from trustbook.notebook.chapter import Chapter
 from trustbook.papers import chapters
-from trustbook.site import chapter_pages, links, pages, totals
+from trustbook.site import (
+    chapter_pages,
+    claim_links,
+    every_page,
+    gallery,
+    links,
+    pages,
+    scoreboard,
+    totals,
+)
 from trustbook.site.release import current_release
 from trustbook.site.tried import tried
 
 _MARKER = re.compile(r"<!-- generated: (\w+)(?: (\d+)-(\d+))? -->")
 _VERDICT = re.compile(r"<!-- verdict: (\S+) -->")
 _FROM_RESULTS: dict[str, Callable[[Any], str]] = {
-    "scoreboard": pages.scoreboard,
+    "scoreboard": scoreboard.scoreboard,
+    "gallery": gallery.gallery,
     "tally": pages.tally,
     "compute": pages.compute,
     "times": pages.times,
@@ -31,8 +42,21 @@ _FROM_RESULTS: dict[str, Callable[[Any], str]] = {
 _FROM_RELEASE = {"colab": links.colab, "citation": links.citation, "correction": links.correction}
 
 
+def _in_book(app: Any) -> list[Chapter]:
+    return [own for own in chapters() if f"notebooks/{own.name}" in app.env.found_docs]
+
+
+def _add_files(app: Any, page: str, *_: Any) -> None:
+    (folder := Path(app.outdir, "book")).mkdir(exist_ok=True)
+    if page == "book/welcome":
+        gallery.save_pictures(_in_book(app), folder)
+    elif page == "book/scoreboard":
+        app.add_js_file("scoreboard.js")
+        (folder / scoreboard.CSV_FILE).write_bytes(scoreboard.as_csv(_in_book(app)))
+
+
 def _fill_in(app: Any, docname: str, source: list[str]) -> None:
-    in_book = [c for c in chapters() if f"notebooks/{c.name}" in app.env.found_docs]
+    in_book = _in_book(app)
 
     def generate(marker: re.Match[str]) -> str:
         name, first, last = marker.groups()
@@ -52,5 +76,9 @@ def setup(app: Any) -> dict[str, bool]:
     app.connect("doctree-read", chapter_pages.keep_stills)
     app.connect("doctree-resolved", chapter_pages.link_named_pages)
     app.connect("doctree-resolved", chapter_pages.open_pictures_larger)
+    app.connect("doctree-resolved", claim_links.anchor_claims)
+    app.connect("doctree-resolved", every_page.label_cells)
     app.connect("html-page-context", chapter_pages.add_plotly)
+    app.connect("html-page-context", every_page.drop_thebe)
+    app.connect("html-page-context", _add_files)
     return {"parallel_read_safe": True}

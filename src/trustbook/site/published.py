@@ -6,7 +6,11 @@ from typing import get_args
 
 from trustbook.errors import TrustbookError
 from trustbook.evidence.result import ClaimResult, Result, Verdict
+from trustbook.evidence.wording import machines_text
 from trustbook.notebook.chapter import Chapter
+from trustbook.notebook.prose import plain
+
+ORIGINS_OF_CLAIMS = ("paper", "ours")
 
 
 def book_result(chapter: Chapter) -> Result:
@@ -35,8 +39,15 @@ def chapter_link(chapter: Chapter) -> str:
 def counted(claims: Sequence[ClaimResult]) -> str:
     counts = Counter(claim.verdict for claim in claims)
     plurals = {"holds": "hold", "fails": "fail"}
-    return ", ".join(
-        f"{counts[v]}&nbsp;{v if counts[v] == 1 else plurals.get(v, v)}"
-        for v in get_args(Verdict)
-        if counts[v]
+    return (
+        ", ".join(
+            f"{counts[v]}&nbsp;{v if counts[v] == 1 else plurals.get(v, v)}"
+            for v in get_args(Verdict)
+            if counts[v]
+        )
+        or "none"
     )
+
+
+def hardware_text(result: Result) -> str:
+    return plain(f"{machines_text(result)} ({result.environment['hardware']['system']})")

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, get_args
 
 from trustbook.evidence.result import ClaimResult, Comparison, Verdict
-from trustbook.evidence.wording import estimate_text, threshold_text
+from trustbook.evidence.wording import ORIGINS, estimate_text, threshold_text
 from trustbook.notebook import tables
 from trustbook.notebook.chapter import REPLICATION, REPLICATION_SEED, Chapter
 from trustbook.notebook.prose import plain
-from trustbook.site.published import book_result, claim_anchor, counted_claims
+from trustbook.site.published import ORIGINS_OF_CLAIMS, book_result, claim_anchor, counted_claims
 
 _VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -24,11 +24,12 @@ class _Rerun(NamedTuple):
 
 def kinds(chapters: Sequence[Chapter]) -> str:
     claims = [claim for chapter in chapters for claim in counted_claims(chapter)]
-    empirical = [claim for claim in claims if claim.kind == "empirical"]
     groups = {
-        "Exact": [claim for claim in claims if claim.kind == "exact"],
-        "Empirical, the paper's": [claim for claim in empirical if claim.origin == "paper"],
-        "Empirical, ours": [claim for claim in empirical if claim.origin == "ours"],
+        f"{kind.capitalize()}, {ORIGINS[origin]}": [
+            claim for claim in claims if (claim.kind, claim.origin) == (kind, origin)
+        ]
+        for kind in ("exact", "empirical")
+        for origin in ORIGINS_OF_CLAIMS
     }
     return tables.table(
         ["Claims", *_VERDICTS, "In all"],

@@ -5,6 +5,12 @@ from trustbook.evidence.pairing import paired
 from trustbook.notebook.prose import gap
 from trustbook.papers.adaptive_contrastive.claims import CAPPED, OURS, PLAIN
 
+HEADLINE = Finding(
+    "A small model learns to refuse what it does not know. We find no gain from the contrastive "
+    "term.",
+    {"learns-to-refuse": "holds", "contrast-helps": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     means = rows["refusal"].groupby("arm").mean(numeric_only=True)

@@ -7,6 +7,12 @@ from trustbook.papers.alphaedit.claims import at_equal_uptake, editing_gain, las
 
 POINTS = "percentage points"
 
+HEADLINE = Finding(
+    "The projection protects other text. On our small model, MEMIT with the same cache keeps more "
+    "of its edits.",
+    {"projection-protects": "holds", "beats-cached-memit": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     saving = {

@@ -5,6 +5,12 @@ from trustbook.evidence.pairing import at_largest, paired, select
 from trustbook.notebook.prose import gap
 from trustbook.papers.certified_unlearning.claims import PRIVATE, growth, wildest
 
+HEADLINE = Finding(
+    "Certified forgetting is cheap for ordinary examples, and one outlier can make it slower than "
+    "retraining.",
+    {"faster": "holds", "one-outlier": "holds"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     images, shifted = rows["dimensions"], rows["offsets"]

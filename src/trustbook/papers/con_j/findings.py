@@ -9,6 +9,11 @@ from trustbook.papers.con_j.claims import CUES, LARGE, PAIRWISE, POINTWISE, SCAL
 
 POINTS = "percentage points"
 
+HEADLINE = Finding(
+    "A judge that explains itself wins where a judgment needs steps, and not on our real text.",
+    {"sums-beats-scalar": "holds", "beats-scalar": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     sums, text = rows["sums"], rows["judges"]

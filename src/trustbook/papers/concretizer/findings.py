@@ -19,6 +19,12 @@ from trustbook.papers.concretizer.claims import (
     lead,
 )
 
+HEADLINE = Finding(
+    "A street can be rebuilt from a network's features, once the attacker asks which voxels are "
+    "occupied.",
+    {"occupancy-beats-regression": "holds", "restores-from-every-stage": "holds"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     attacks = rows["restoration"]

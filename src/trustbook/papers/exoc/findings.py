@@ -5,6 +5,11 @@ from trustbook.notebook.prose import gap
 from trustbook.papers.exoc.arms import DRAW, EXOC_ONE_HOT, HIDDEN, ONE_HOT
 from trustbook.papers.exoc.claims import beyond_noise, swept, usual
 
+HEADLINE = Finding(
+    "Tuned, EXOC treats groups more alike than its rivals do, but is not more accurate.",
+    {"fairer-than-rivals": "holds", "more-accurate-than-rivals": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     law, simulated = rows["law"], rows["simulated"]

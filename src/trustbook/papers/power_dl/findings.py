@@ -9,6 +9,12 @@ from trustbook.papers.power_dl.claims import best_for_both, good_percent
 
 POINTS = "percentage points"
 
+HEADLINE = Finding(
+    "One fluke misleads four standard losses. Dynamic labels protect a good response from it, but "
+    "so does stopping early.",
+    {"both-types": "holds", "labels-type-2": "holds", "labels-beat-stopping": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     largest, repairs = at_largest(rows["hacking"], "size"), rows["repairs"]

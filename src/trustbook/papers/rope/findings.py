@@ -5,6 +5,12 @@ from trustbook.evidence.pairing import paired, select
 from trustbook.notebook.prose import gap
 from trustbook.papers.rope.claims import FAR
 
+HEADLINE = Finding(
+    "In a small model, as in the paper's, RoPE's fast pairs find positions and its slow pairs "
+    "match content.",
+    {"positional-heads": "holds", "semantic-channels": "holds"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     ratio = rows["frequency_use"].groupby("arm")["ratio"].mean()

@@ -10,6 +10,12 @@ from trustbook.papers.synthetic_data.claims import (
     unverified_loss,
 )
 
+HEADLINE = Finding(
+    "The accuracy that synthetic data brings can be predicted, but a gain needs a generator that "
+    "knows something new.",
+    {"predicted-accuracy": "holds", "needs-new-information": "holds"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     checked, swept, setting = rows["theory_check"], rows["penalty_sweep"], rows["papers_setting"]

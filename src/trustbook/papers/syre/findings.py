@@ -7,6 +7,16 @@ from trustbook.papers.syre.claims import ROUNDING, last_quarter, small_anchors_l
 
 POINTS = "percentage points"
 
+HEADLINE = Finding(
+    "Decay towards a random point rescues a network that starts at zero. Under strong decay, it "
+    "needs a far larger anchor than recommended.",
+    {
+        "escapes-collapse": "holds",
+        "strong-decay-accuracy": "holds",
+        "small-anchor-suffices": "fails",
+    },
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     distances = select(rows["traps"], quantity="distance")

@@ -7,6 +7,12 @@ from trustbook.papers.tasar.arms import BAYESIAN, CODED, NEITHER, OURS, STOPPED
 from trustbook.papers.tasar.attack_setup import GRAPH, ROBUST
 from trustbook.papers.tasar.claims import black_box, flatter_than, through_graph, through_others
 
+HEADLINE = Finding(
+    "Attacks on a graph network transfer badly. TASAR's motion gradient helps, but does not beat "
+    "every baseline.",
+    {"transfer-is-weak": "holds", "motion-helps": "holds", "beats-baselines": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     attacks = rows["transfer"]

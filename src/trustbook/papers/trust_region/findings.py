@@ -18,6 +18,12 @@ from trustbook.papers.trust_region.frontier import (
     peak_lead,
 )
 
+HEADLINE = Finding(
+    "A moving reference repairs DPO's leak in a toy world. On text, its gain is smaller than we "
+    "asked for.",
+    {"toy-dpo": "holds", "equal-kl-soft": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     toy, sweep, text = rows["toy_world"], rows["small_model"], rows["language_model"]

@@ -14,6 +14,11 @@ from trustbook.papers.unlearnable_examples.experiments import LOW_LOSS
 
 POINTS = "percentage points"
 
+HEADLINE = Finding(
+    "The unlearnable distance picks out poisoned images, which still teach a network other tasks.",
+    {"ud-detects": "holds", "cross-task": "holds"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     means, tasks = (

@@ -12,6 +12,12 @@ from trustbook.papers.unlearning_poisons.claims import (
 
 POINTS = "percentage points"
 
+HEADLINE = Finding(
+    "A dye of noise finds traces that the usual audit misses. It survives some unlearning "
+    "methods, but not all eight.",
+    {"loss-test-misses": "holds", "gaussian-survives-light": "holds", "gaussian-survives": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     dye, door = means(rows["gaussian"]), means(rows["text"])

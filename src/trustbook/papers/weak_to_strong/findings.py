@@ -11,6 +11,12 @@ from trustbook.papers.weak_to_strong.claims import (
 )
 from trustbook.papers.weak_to_strong.config import CONFLICTS
 
+HEADLINE = Finding(
+    "The deception score grows with the gap between student and teacher, but blind noise mostly "
+    "scores as much.",
+    {"grows-with-gap": "holds", "implicit-beats-noise": "fails", "policy-beats-noise": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     rewards, policies, remedies = rows["reward_models"], rows["policies"], rows["remedies"]
