@@ -1,3 +1,3 @@
 """Trust, but Rerun: the code behind the book."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

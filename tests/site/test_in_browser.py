@@ -94,7 +94,7 @@ def test_a_chapters_maths_and_figures_work_and_fit_a_phone(visit, site, chapter)
     assert len(images) == len(re.findall('"image/(?:png|gif|jpeg)": "', stored))
     assert all(opens and width and " " in alt for opens, width, alt in images)
     sliders = article.locator(".slider-figure").all()
-    assert len(sliders) == article.locator(".slider-still img").count() >= chapter.has_findings
+    assert len(sliders) == article.locator(".slider-still img").count() > 0
     for slider in sliders:
         expect(slider.locator(".slider-group")).to_be_attached()
         before = slider.evaluate(DRAWN)
