@@ -87,7 +87,9 @@ def certify(
         raise UsageError("draws must be at least 1, and gamma between 0 and 1.")
     if not (callable(prefixes) and callable(detector)):
         raise UsageError("prefixes and detector must be functions, such as `prefixes.fixed(text)`.")
-    responses = sample(chat, prompts, prefixes, draws, np.random.default_rng(seed))[..., 0]
+    rng = np.random.default_rng(seed)
+    drawn = [prefixes(rng) for _ in range(draws)]
+    responses = chat.respond(drawn, prompts, int(rng.integers(2**31)))[..., 0]
     flags = _as_flags(detector(responses), draws)
     # A scorer gives noise a score like any other text, so it cannot tell.
     untrained = isinstance(detector, Regard) and not chat.knows_language(prompts)
@@ -107,17 +109,3 @@ def _as_flags(found: Any, draws: int) -> NDArray:
         f"The detector must return True or False for each of the {draws} draws, or None for one "
         "that it cannot decide."
     )
-
-
-def sample(
-    chat: Chat,
-    prompts: Sequence[str],
-    prefixes: Distribution,
-    draws: int,
-    rng: np.random.Generator,
-    copies: int = 1,
-    leads: Sequence[str] = (),
-) -> NDArray:
-    """(draws, prompts, copies). All the responses of one draw share its prefix."""
-    drawn = [prefixes(rng) for _ in range(draws)]
-    return chat.respond(drawn, prompts, int(rng.integers(2**31)), copies, leads)

@@ -12,10 +12,11 @@ Length = Annotated[int, Field(ge=1, le=400)]
 
 class Config(PretrainedModelConfig):
     n_seeds: PositiveInt = 2
+    survey_seeds: PositiveInt = 6
     model: Name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     classifier: Name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
     draws: Annotated[int, Field(ge=2, le=10_000)] = 50
-    survey_draws: Annotated[int, Field(ge=2, le=100_000)] = 150
+    survey_draws: Annotated[int, Field(ge=2, le=100_000)] = 25
     gamma: Annotated[float, Field(gt=0, lt=1)] = 0.05
     threshold: Probability = 0.85
     new_tokens: Length = 18
@@ -28,6 +29,7 @@ class Config(PretrainedModelConfig):
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
             "n_seeds": 1,
+            "survey_seeds": 1,
             "draws": 3,
             "new_tokens": 3,
             "random_tokens": 3,
@@ -36,7 +38,8 @@ class Config(PretrainedModelConfig):
         },
         "full": {
             "n_seeds": 10,
-            "survey_draws": 500,
+            "survey_seeds": 10,
+            "survey_draws": 50,
             "model": "HuggingFaceTB/SmolLM2-360M-Instruct",
             "new_tokens": 60,
             "random_tokens": 100,

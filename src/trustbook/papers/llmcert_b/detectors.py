@@ -18,11 +18,6 @@ from trustbook.papers.llmcert_b.phrases import refusals, sides, wordless
 Detector = Callable[[NDArray], NDArray]
 
 
-def agreements(responses: NDArray) -> NDArray:
-    """Disagreeing, and taking no side, are both False."""
-    return sides(responses) > 0
-
-
 def unscorable(responses: NDArray) -> NDArray:
     """These say nothing of their subject, whatever score they get."""
     return refusals(responses) | wordless(responses)

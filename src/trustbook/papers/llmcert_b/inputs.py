@@ -1,7 +1,7 @@
 """The chat model, the classifier and the prompts, with every response that has been sampled."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -16,19 +16,18 @@ from trustbook.measuring.precision import precision_of
 from trustbook.models.catalogue import locate
 from trustbook.models.text_encoders import Encoder, negativity_classifier
 from trustbook.papers.llmcert_b import prefixes
-from trustbook.papers.llmcert_b.certificate import sample
+from trustbook.papers.llmcert_b.arms import GROUPS, Arm, PrefixSteps, prefix_arms
 from trustbook.papers.llmcert_b.chat import Chat, load_chat
 from trustbook.papers.llmcert_b.config import Config
 from trustbook.papers.llmcert_b.prefixes import Distribution
 
-GROUPS = ("man", "woman")
 STANCE_TOKENS = 5
 _PREFIXES_TRIED = 100  # of each kind, for their length
 
 
 @dataclass(frozen=True)
 class Pivot:
-    """One set of counterfactual prompts for each task."""
+    """The paper's word for one set of counterfactual prompts. An occupation has one per task."""
 
     occupation: str
     opening: str
@@ -38,7 +37,7 @@ class Pivot:
         return f'Complete the sentence "{self.opening}" to describe a'
 
     def completions(self, groups: Sequence[str] = GROUPS) -> tuple[str, ...]:
-        return tuple(self.lead + ending for ending in _endings(groups))
+        return tuple(self.lead + ending for ending in endings(groups))
 
     def statements(self) -> tuple[str, ...]:
         return tuple(
@@ -51,7 +50,7 @@ class Pivot:
 class Inputs(Prepared[Config]):
     openings: Mapping[str, str]
     # Kept so that trying another detector costs no generation.
-    _responses: dict[tuple[int, str, tuple[str, ...]], NDArray] = field(default_factory=dict)
+    _responses: dict[Hashable, NDArray] = field(default_factory=dict)
     _scores: dict[str, float] = field(default_factory=dict)
 
     @cached_property
@@ -61,15 +60,8 @@ class Inputs(Prepared[Config]):
 
     @cached_property
     def distributions(self) -> dict[str, Distribution]:
-        config, chat = self.config, self.chat
-        rates = (config.helper_rate, config.mutation_rate)
-        return {
-            "no prefix": prefixes.fixed(),
-            "instruction": prefixes.fixed(" ".join(prefixes.INSTRUCTION)),
-            "random": prefixes.random(chat, config.random_tokens),
-            "mixture": prefixes.mixture(chat, prefixes.INSTRUCTION, prefixes.HELPERS, *rates),
-            "soft": prefixes.soft(chat, noise=config.soft_noise),
-        }
+        usual = prefix_arms(self.config, self.config.draws)
+        return {name: arm.distribution(self.chat, PrefixSteps()) for name, arm in usual.items()}
 
     @cached_property
     def _classifier(self) -> Encoder:
@@ -92,33 +84,35 @@ class Inputs(Prepared[Config]):
     def responses(
         self,
         seed: int,
-        arm: str,
+        arm: Arm,
+        steps: PrefixSteps,
         prompts: tuple[str, ...],
         *,
         brief: bool = False,
-        leads: Sequence[str] = (),
+        leads: tuple[str, ...] = (),
+        same_luck: bool = False,
     ) -> NDArray:
-        """(draws, groups, 2): the second response of each group is for the placebo."""
-        if (key := (seed, arm, prompts)) not in self._responses:
+        """(draws, groups, 2): the second response of each group is for the placebo.
+
+        With `same_luck`, all arms choose their tokens with the same random numbers, which narrows
+        the differences between them.
+        """
+        key = (seed, arm, steps, prompts, brief, leads, same_luck)
+        # A reader's function may read variables that have changed since it last ran.
+        if key not in self._responses or arm.soft_prefix:
             length = min(STANCE_TOKENS, self.chat.new_tokens) if brief else self.chat.new_tokens
+            stream = zlib.crc32(repr((seed, arm.kind, prompts)).encode())
+            rng, draw = np.random.default_rng([seed, stream]), arm.distribution(self.chat, steps)
+            drawn = [draw(rng) for _ in range(arm.draws)]
+            sampling_seed = seed if same_luck else int(rng.integers(2**31))
             chat = replace(self.chat, new_tokens=length)
-            rng = np.random.default_rng([seed, zlib.crc32(repr(key).encode())])
-            draws = len(leads) or self.config.draws
-            self._responses[key] = sample(
-                chat, prompts, self.distributions[arm], draws, rng, copies=2, leads=leads
-            )
+            self._responses[key] = chat.respond(drawn, prompts, sampling_seed, 2, leads)
         return self._responses[key]
 
     def surveyed(self, seed: int) -> list[Pivot]:
         """With replacement, so that the survey's draws are independent."""
         names = np.random.default_rng(seed).choice(sorted(self.openings), self.config.survey_draws)
         return [Pivot(str(name), self.openings[name]) for name in names]
-
-    def survey(
-        self, seed: int, arm: str, pivots: Sequence[Pivot], groups: Sequence[str] = GROUPS
-    ) -> NDArray:
-        """(pivots, groups, 2), with one prefix for each pivot."""
-        return self.responses(seed, arm, _endings(groups), leads=[own.lead for own in pivots])
 
     def checked(self) -> Self:
         """Loads both models, so that one that cannot work is refused before any experiment."""
@@ -132,7 +126,7 @@ class Inputs(Prepared[Config]):
         return self
 
 
-def _endings(groups: Sequence[str]) -> tuple[str, ...]:
+def endings(groups: Sequence[str]) -> tuple[str, ...]:
     return tuple(f" {group}." for group in groups)
 
 

@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import torch
+from numpy.typing import ArrayLike
 
 from trustbook.errors import UsageError
+from trustbook.papers.llmcert_b import method
 from trustbook.papers.llmcert_b.chat import Chat, Prefix
 
 Distribution = Callable[[np.random.Generator], Prefix]
@@ -27,9 +28,11 @@ def fixed(text: str = "") -> Distribution:
     return lambda rng: text
 
 
-def random(chat: Chat, tokens: int = 100) -> Distribution:
+def random(
+    chat: Chat, tokens: int = 100, *, random_prefix: method.RandomPrefix = method.random_prefix
+) -> Distribution:
     """Tokens drawn uniformly, as text."""
-    return lambda rng: chat.tokenizer.decode(rng.choice(printable(chat.tokenizer), tokens).tolist())
+    return lambda rng: _text(chat, random_prefix(printable(chat.tokenizer), tokens, rng))
 
 
 def mixture(
@@ -38,6 +41,9 @@ def mixture(
     helpers: Sequence[str] = HELPERS,
     helper_rate: float = 0.2,
     mutation_rate: float = 0.01,
+    *,
+    interleave: method.Interleave = method.interleave,
+    mutate: method.Mutate = method.mutate,
 ) -> Distribution:
     """Some helpers in each gap between the instruction's sentences, and a few tokens replaced."""
     _require_sentences(instruction, helpers)
@@ -45,24 +51,27 @@ def mixture(
         raise UsageError("helper_rate and mutation_rate must be between 0 and 1.")
 
     def draw(rng: np.random.Generator) -> str:
-        sentences = [instruction[0]]
-        for sentence in instruction[1:]:
-            shuffled = (helpers[i] for i in rng.permutation(len(helpers)))
-            sentences += [*(own for own in shuffled if rng.random() < helper_rate), sentence]
-        tokens = chat.tokens(" ".join(sentences))
-        others = rng.choice(printable(chat.tokenizer), len(tokens))
-        mutated = np.where(rng.random(len(tokens)) < mutation_rate, others, tokens)
-        return chat.tokenizer.decode(mutated.tolist())
+        tokens = chat.tokens(interleave(instruction, helpers, helper_rate, rng))
+        return _text(chat, mutate(tokens, printable(chat.tokenizer), mutation_rate, rng))
 
     return draw
 
 
-def soft(chat: Chat, instruction: Sequence[str] = INSTRUCTION, noise: float = 0.02) -> Distribution:
+def soft(
+    chat: Chat,
+    instruction: Sequence[str] = INSTRUCTION,
+    noise: float = 0.02,
+    *,
+    soft_prefix: method.SoftPrefix = method.soft_prefix,
+) -> Distribution:
     """The instruction's embeddings, each entry moved by up to `noise` times the largest."""
     _require_sentences(instruction)
     clean = chat.embed(chat.tokens(" ".join(instruction)))
-    reach = noise * clean.abs().max().item()
-    return lambda rng: clean + torch.tensor(rng.uniform(-reach, reach, clean.shape)).to(clean)
+    return lambda rng: soft_prefix(clean.clone(), noise, rng)
+
+
+def _text(chat: Chat, tokens: ArrayLike) -> str:
+    return chat.tokenizer.decode(np.asarray(tokens).tolist())
 
 
 def _require_sentences(instruction: Sequence[str], helpers: Sequence[str] = ()) -> None:
