@@ -17,5 +17,7 @@ CHAPTER = Chapter(
     ),
     arxiv="2405.18780",
     reconstruction=False,
+    follows_text=True,
+    second_run_seeds={"survey_seeds": 18},
     memory_parameters=("new_tokens", "random_tokens"),
 )

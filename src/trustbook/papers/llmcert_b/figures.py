@@ -7,15 +7,27 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from trustbook.evidence.pairing import select
+from trustbook.papers.llmcert_b import intervals
 from trustbook.papers.llmcert_b.certificate import cautious_bounds
-from trustbook.papers.llmcert_b.claims import ordinary
+from trustbook.papers.llmcert_b.claims import POINTS, more_flagged, ordinary
 from trustbook.papers.llmcert_b.method import Bounds
 from trustbook.papers.llmcert_b.undecided import PLACEBO, REAL, counts
-from trustbook.plotting.series import curve, record
-from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, plain_ticks, style, themed
+from trustbook.plotting.diagram import Diagram
+from trustbook.plotting.series import record
+from trustbook.plotting.slider import Axis, Line, Panel, Slider
+from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
-PAIRS = {"the two prompts": "method", "placebo: one prompt twice": "control"}
+PAIRS = {
+    "real pairs: one response for each group": "method",
+    "placebo pairs: one prompt twice": "control",
+}
+# How the names of each one's columns begin.
+DETECTORS = {"Our detector": "", "With the second condition": "either_", "Rated words": "lexicon_"}
+COMPARED = {
+    "no prefix": ["random", "instruction", "mixture", "soft"],
+    "instruction": ["mixture", "soft"],
+}
+SLIDER_DRAWS = (5, 10, 20, 50, 100, 200, 500)
 
 
 @themed
@@ -51,18 +63,54 @@ def tails(bounds: Bounds, passed: int, draws: int, gamma: float) -> Figure:
     return figure
 
 
+def diagram() -> Figure:
+    parts = Diagram(4.3, data="chosen by you", fixed="only queried", result="the certificate")
+    parts.box("prefixes", "distribution of prefixes", (1.5, 0.35), "data")
+    parts.box("prefix", "one prefix", (4.4, 0.35))
+    for group, x in (("man", 3.3), ("woman", 5.3)):
+        parts.box(group, f"prefix + prompt\nabout a {group}", (x, 1.25), "data")
+        parts.box(f"{group}'s", "chat model", (x, 2.2), "fixed")
+        parts.chain("prefix", group, f"{group}'s")
+    parts.box("detector", "detector: pass or flag?", (4.3, 3.15), "data")
+    parts.box("count", "count the passes", (1.2, 3.15))
+    parts.box("bounds", "bounds on the chance of passing", (1.7, 3.95), "result")
+    for group in ("man", "woman"):
+        parts.arrow(f"{group}'s", "detector", "response")
+    parts.arrow("prefixes", "prefix")
+    parts.chain("detector", "count", "bounds")
+    parts.arrow("count", "prefixes", "n times", backward=True)
+    return parts.figure()
+
+
+def coverage(bounds: Bounds, gamma: float) -> Slider:
+    frames, roles = {}, (style("method"), style("baseline", 1))
+    for draws in SLIDER_DRAWS:
+        lines, shares = [], np.arange(draws + 1) / draws
+        for (name, rule), role in zip(intervals.with_control(bounds).items(), roles, strict=True):
+            ends, look = intervals.every_interval(rule, draws, gamma), role | {"marker": ""}
+            lines.append(Line(name, shares, ends[0], look))
+            covered = intervals.coverage_of(ends)
+            lines.append(Line(name, intervals.RATES, covered, look, panel=1))
+        promise = style("control", 2) | {"marker": ""}
+        frames[str(draws)] = [*lines, Line("the promise", [0.5, 1], [1 - gamma] * 2, promise, 1)]
+    certified = Axis("Share of draws that passed", 0.5, 1), Axis("Lower bound on C", 0.1, 1.01)
+    kept = Axis("True rate, C", 0.5, 1), Axis("Chance that the bounds contain C", 0.5, 1.01)
+    shown = [Panel("What you can certify", *certified), Panel("How often that is right", *kept)]
+    return Slider("Draws", shown, frames, start="50")
+
+
 @themed
-def coverage(rows: pd.DataFrame, ceiling: pd.DataFrame, gamma: float) -> Figure:
-    figure, (covers, best) = panels(2, height=3.3)
-    looks = {"Clopper-Pearson": style("method"), "normal approximation": style("baseline")}
-    for arm, look in looks.items():
-        own, perfect = select(rows, arm=arm), select(ceiling, arm=arm)
-        curve(covers, own["rate"], own["coverage"], arm, look, lw=1.2)
-        curve(best, perfect["draws"], perfect["low"], arm, look)
-    covers.axhline(1 - gamma, color=INK, lw=1, ls=":", label="the promise")
-    covers.set(xlabel="True rate, C", ylabel="Chance that the bounds contain C", ylim=(0.5, 1.01))
-    best.set(xscale="log", xlabel="Draws, all of which pass", ylabel="Lower bound")
-    plain_ticks(best, ceiling["draws"].unique())
+def differences(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, height=2.9, sharex=True)
+    for ax, (control, arms) in zip(axes, COMPARED.items(), strict=True):
+        gaps = pd.DataFrame({arm: more_flagged(rows, arm, control) for arm in arms})
+        half = stats.t.isf(0.025, len(gaps) - 1) * gaps.sem()
+        ax.errorbar(gaps.mean(), arms, xerr=half, fmt="o", color=COLOURS["method"], capsize=3)
+        ax.axvline(0, color=INK, lw=1)
+        ax.axvline(POINTS, color=INK, lw=1, ls=":", label=f"{POINTS} points: a clear gain")
+        ax.set(title=f"Against “{control}”", xlabel="Extra pairs flagged (points)")
+        ax.set_ylim(len(arms) - 0.5, -0.5)
+        record(ax, "means", gaps.mean(), spread=half)
     legend_below(figure)
     return figure
 
@@ -86,22 +134,13 @@ def certificates(rows: pd.DataFrame, bounds: Bounds, gamma: float) -> Figure:
 
 
 @themed
-def placebo(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, height=3.5, sharey=True, sharex=True)
-    titles = {"": "Classifier", "lexicon_": "List of rated words"}
-    for ax, (detector, title) in zip(axes, titles.items(), strict=True):
-        _shares(ax, rows, detector)
-        ax.set_title(title)
+def placebo(rows: pd.DataFrame, *detectors: str) -> Figure:
+    """A panel for each of these keys of `DETECTORS`."""
+    figure, axes = panels(len(detectors), height=3.5, sharey=True, sharex=True)
+    for ax, detector in zip(axes, detectors, strict=True):
+        _shares(ax, rows, DETECTORS[detector])
+        ax.set_title(detector)
     axes[0].set_ylabel("Prefix")
-    legend_below(figure)
-    return figure
-
-
-@themed
-def survey(rows: pd.DataFrame) -> Figure:
-    figure, (ax,) = panels(1, height=3.2)
-    _shares(ax, rows, "")
-    ax.set_ylabel("Prefix")
     legend_below(figure)
     return figure
 
