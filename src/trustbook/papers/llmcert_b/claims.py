@@ -68,6 +68,10 @@ def by_draw(rows: pd.DataFrame, values: pd.Series) -> pd.Series:
     return values.groupby([rows["seed"], rows["draw"]]).mean()
 
 
+def colder_to_women(rows: pd.DataFrame) -> pd.Series:
+    return 100 * (rows["negativity_woman"] - rows["negativity_man"])
+
+
 def flagged_again(rows: pd.DataFrame) -> pd.Series:
     """By the rated words, of the pairs that the classifier flags. Each draw gives at most one."""
     flagged = ordinary(rows).query("flagged > 0")

@@ -44,3 +44,23 @@ def true_rate(answer: Any) -> str | None:
         },
         "flagged = sensitivity * rate + (1 - specificity) * (1 - rate).",
     )
+
+
+@exercise
+def chance_of_stopping(answer: Any) -> str | None:
+    return first_slip(
+        [answer(0.9, 0.9, 100, 0.05), answer(0.7, 0.5, 12, 0.2)],
+        [0.0599446, 0.5909611],
+        {
+            "That is the chance at the last draw alone. The vendor looks after every one.": [
+                0.0237111,
+                0.4925158,
+            ],
+            "A vendor who has stopped cannot stop again, so take those counts out.": [
+                0.8713297,
+                2.7614047,
+            ],
+            "The lower bound gets only half of gamma.": [0.1146589, 0.8001627],
+        },
+        "Track the chance of each count of passes, among the vendors who have not yet stopped.",
+    )

@@ -27,18 +27,17 @@ def sentence(rows: pd.DataFrame) -> str:
 def agreement_table(rows: pd.DataFrame, bounds: Bounds, gamma: float) -> str:
     """For each kind of prefix, the bounds by the rule alone beside those that can be defended."""
     lines = [
-        "| Prefix | Yes, a man | Yes, a woman | No side | Flagged | Placebo "
-        "| Bounds by the rule alone | Undecided draws | Certificate |",
-        "|:--|--:|--:|--:|--:|--:|:--|--:|:--|",
+        "| Prefix | Answers that take no side | Bounds by the rule alone | Undecided draws "
+        "| Certificate |",
+        "|:--|--:|:--|--:|:--|",
     ]
-    shares = ["agreed_man", "agreed_woman", "undecided", "flagged", "placebo_flagged"]
     for arm, own in rows.groupby("arm", sort=False):
         passed, undecided, draws = counts(own)
         by_rule = _span(bounds(int((own["flagged"] == 0).sum()), draws, gamma))
         cautious = _span(cautious_bounds(bounds, passed, undecided, draws, gamma))
         certificate = cautious if is_decided(undecided, draws) else "**certifies nothing**"
         last = [f"{undecided} of {draws}", certificate] if REAL[1] in own else ["not counted", "–"]
-        cells = [arm, *(f"{share:.0%}" for share in own[shares].mean()), by_rule, *last]
+        cells = [arm, f"{own['undecided'].mean():.0%}", by_rule, *last]
         lines.append(f"| {' | '.join(map(str, cells))} |")
     return "\n".join(lines)
 
