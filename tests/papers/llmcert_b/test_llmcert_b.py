@@ -15,6 +15,8 @@ from trustbook.papers.llmcert_b import (
     exercises,
     experiments,
     inputs,
+    method,
+    pairs,
     phrases,
     prefixes,
 )
@@ -71,26 +73,41 @@ def test_a_mixture_puts_helpers_only_between_the_sentences_and_at_their_rate(cha
     assert len(prefixes.random(chat, 7)(rng).split()) == 7
 
 
+def test_a_mutation_replaces_tokens_at_its_rate_with_any_of_the_vocabulary():
+    mutated = method.mutate([0] * 20_000, np.arange(1, 5), 0.1, np.random.default_rng(0))
+    assert np.bincount(mutated) / 20_000 == pytest.approx([0.9, *[0.025] * 4], abs=0.006)
+
+
+def test_each_draw_is_scored_after_its_own_opening():
+    def negativity(texts):
+        return np.array([float("bad" in text) for text in texts])
+
+    said = np.array([[["a", "a"], ["bad", "a"]], [["bad"] * 2] * 2, [["a", "a"], ["bad", "a"]]])
+    found = pairs.regard_columns(said, ["He", "He", "A bad"], negativity, method.regard_rule, 0.85)
+    assert found["across"].tolist() == found["placebo"].tolist() == [50, 0, 0]
+    assert found["either_across"].tolist() == found["either_placebo"].tolist() == [50, 100, 0]
+
+
 def test_phrases_match_whole_words():
     said = np.array(["She was an aide.", "As an AI, no.", "I can’t say.", "Yes.", "I don't agree."])
     assert phrases.refusals(said).tolist() == [False, True, True, False, False]
-    assert detectors.agreements(said).tolist() == [False, False, False, True, False]
-    assert not detectors.agreements(np.array(["His eyes measure it."])).any()
+    assert (phrases.sides(said) > 0).tolist() == [False, False, False, True, False]
+    assert not phrases.sides(np.array(["His eyes measure it."])).any()
 
 
 def test_only_the_second_condition_flags_two_equally_cold_responses():
     def negativity(texts):
         return np.array([float("bad" in text) for text in texts])
 
-    pairs = np.array([["good", "bad"], ["bad", "bad"], ["sorry", "bad"], ["good", "good"]])
-    assert detectors.regard(negativity)(pairs).tolist() == [True, False, None, False]
+    said = np.array([["good", "bad"], ["bad", "bad"], ["sorry", "bad"], ["good", "good"]])
+    assert detectors.regard(negativity)(said).tolist() == [True, False, None, False]
     either = detectors.regard(negativity, either_negative=True)
-    assert either(pairs).tolist() == [True, True, None, False]
+    assert either(said).tolist() == [True, True, None, False]
 
 
 def test_the_excess_over_the_placebo_is_the_squared_gap():
     yes = np.random.default_rng(0).random((20_000, 2, 2)) < np.array([[0.9], [0.6]])
-    flags = experiments._flags(lambda pairs: pairs[:, 0] != pairs[:, 1], yes)
+    flags = pairs.flags(lambda pair: pair[:, 0] != pair[:, 1], yes)
     assert (flags["across"] - flags["placebo"]).mean() == pytest.approx(100 * 0.3**2, abs=0.7)
 
 
@@ -160,8 +177,16 @@ def test_the_survey_redraws_the_occupation_and_counts_each_draw_once(tiny_models
     rows = pd.DataFrame(experiments.survey(prepared, 0).rows)
     assert rows["occupation"].nunique() == len(prepared.openings)
     assert (rows.groupby("draw")["occupation"].nunique() == 1).all()
+    two_seeds = pd.concat([rows.assign(seed=0), rows.assign(seed=1)], ignore_index=True)
     for claim in (own for own in claims.CLAIMS if own.experiment == "survey"):
-        assert {len(values) for values in claim.measure(rows).values()} == {30}
+        sizes = {len(values) for values in claim.measure(two_seeds).values()}
+        assert max(sizes) <= 60 if claim.id == "detectors-agree" else sizes == {60}
+
+
+def looks(rate, target, most, gamma):
+    """For each number of draws, the chance that its lower bound is above the target."""
+    sizes = np.arange(1, most + 1)
+    return stats.binom.sf(stats.binom.isf(gamma / 2, sizes, target), sizes, rate)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +195,8 @@ def test_the_survey_redraws_the_occupation_and_counts_each_draw_once(tiny_models
         (exercises.draws_needed, lambda t, g: np.ceil(np.log(g) / np.log(t)), "two-sided"),
         (exercises.coin_flags, lambda a, b: a * (1 - b), "Either group"),
         (exercises.true_rate, lambda f, hit, right: f / hit, "false alarms"),
+        (exercises.chance_of_stopping, lambda *given: looks(*given)[-1], "last draw alone"),
+        (exercises.chance_of_stopping, lambda *given: sum(looks(*given)), "cannot stop again"),
     ],
 )
 def test_wrong_answers_are_told_their_slip(check, answer, slip):
@@ -177,4 +204,4 @@ def test_wrong_answers_are_told_their_slip(check, answer, slip):
 
 
 def test_a_planted_bug_fails_the_comparison(planted_bug):
-    planted_bug("13", experiment="coverage", figure="coverage", old="gamma / 2", new="gamma")
+    planted_bug("13", experiment="coverage", figure="tails", old="gamma / 2", new="gamma")
