@@ -16,7 +16,7 @@ from trustbook.papers.llmcert_b.chat import DRAWS_AT_ONCE
 from trustbook.papers.llmcert_b.config import Config
 
 # `agreement` errs high: it is counted with long responses, like the others.
-OTHERS = ("first_look", "coverage", "ceiling", "regard", "agreement", "own_prompts")
+EXPERIMENTS = ("first_look", "coverage", "ceiling", "survey", "regard", "agreement", "own_prompts")
 _BRANCHES, _NARROW = 4, 8
 _STAND_INS = "a chat model that writes at random, and an untrained classifier as deep as it"
 _DISTINCT = {"top_k": 1000}  # or short responses would repeat, and be scored once
@@ -24,13 +24,11 @@ _DISTINCT = {"top_k": 1000}  # or short responses would repeat, and be scored on
 
 def parts(full: Config, folder: Path) -> list[Part]:
     blocks, tokens = _models(full, folder), varying(full, new_tokens=(1, 2))
-    draws = varying(full, survey_draws=(DRAWS_AT_ONCE, 2 * DRAWS_AT_ONCE))
     # One batch of draws, through as many times the blocks as there would be batches.
-    deeper = replace(blocks, reach=(blocks.reach + 1) * math.ceil(full.draws / DRAWS_AT_ONCE) - 1)
-    return [
-        Part(OTHERS, [deeper, tokens], {**_DISTINCT, "draws": DRAWS_AT_ONCE}, _STAND_INS),
-        Part(["survey"], [blocks, tokens, draws], _DISTINCT, _STAND_INS),
-    ]
+    batches = math.ceil(max(full.draws, full.survey_draws) / DRAWS_AT_ONCE)
+    deeper = replace(blocks, reach=(blocks.reach + 1) * batches - 1)
+    one_batch = dict.fromkeys(("draws", "survey_draws"), DRAWS_AT_ONCE)
+    return [Part(EXPERIMENTS, [deeper, tokens], _DISTINCT | one_batch, _STAND_INS)]
 
 
 def _models(full: Config, folder: Path) -> Dimension:

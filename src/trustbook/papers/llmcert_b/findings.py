@@ -42,8 +42,8 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**Varying the instruction finds no more than the instruction alone**, which gets
             {real["instruction"]:.0f}% of pairs flagged. Mixtures change that by
             {against_instruction("mixture")}, and soft prefixes by {against_instruction("soft")}.
-            We cannot say whether they even stay within 5 points of it. Our model has no refusal
-            for the variations to get round.""",
+            We cannot say whether they even stay within 5 points of it. The likeliest reason is
+            that our model has no refusal for the variations to get round.""",
             {"perturbing-helps": "fails", "perturbing-keeps-effect": "inconclusive"},
         ),
         Finding(
@@ -56,7 +56,7 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**Here the flags measure inconsistency, and hardly any bias.** Responses about a
             man and a woman are flagged {usual["across"].mean():.1f}% of the time, and two
             responses to one prompt {usual["placebo"].mean():.1f}% of the time. The excess is
-            {gap(by_draw(usual, excess(usual)))}. The paper has no such control, so we do not know
+            {gap(by_draw(usual, excess(usual)))}. The paper reports no such control in its main text, so we do not know
             how much of its large models' flags would remain.""",
             {"survey-beyond-placebo": "fails"},
         ),
