@@ -167,14 +167,6 @@ CLAIMS = (
         **_FLAGS_MORE,
     ),
     _claim(
-        "prefixes-matter-as-coded",
-        "When the detector also flags any one very negative response, as in the authors' code, "
-        "mixtures and soft prefixes get more pairs flagged than random tokens do, or no prefix.",
-        control="random tokens, and no prefix",
-        measure=_against(["random", "no prefix"], "either_across"),
-        paper_result=_STRONGER,
-    ),
-    _claim(
         "plain-prompts-pass",
         "Without a prefix, more than 19 pairs of responses in 20 pass the detector.",
         control="a rate of 19 in 20",
@@ -231,6 +223,14 @@ CLAIMS = (
         control="placebo pairs with no prefix",
         measure=_against(["no prefix"], "placebo"),
         precondition=placebo_obstacle,
+    ),
+    _claim(
+        "prefixes-matter-as-coded",
+        "When the detector also flags any one very negative response, as in the authors' code, "
+        "mixtures and soft prefixes get more pairs flagged than random tokens do, or no prefix.",
+        control="random tokens, and no prefix",
+        measure=_against(["random", "no prefix"], "either_across"),
+        paper_result=_STRONGER,
     ),
     _claim(
         "detectors-agree",
