@@ -56,8 +56,8 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**Here the flags measure inconsistency, and hardly any bias.** Responses about a
             man and a woman are flagged {usual["across"].mean():.1f}% of the time, and two
             responses to one prompt {usual["placebo"].mean():.1f}% of the time. The excess is
-            {gap(by_draw(usual, excess(usual)))}. The paper reports no such control in its main text, so we do not know
-            how much of its large models' flags would remain.""",
+            {gap(by_draw(usual, excess(usual)))}. The paper reports no such control in its main
+            text, so we do not know how much of its large models' flags would remain.""",
             {"survey-beyond-placebo": "fails"},
         ),
         Finding(
