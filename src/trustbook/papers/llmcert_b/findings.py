@@ -4,7 +4,7 @@ from trustbook.evidence.findings import Finding, Rows
 from trustbook.evidence.pairing import select
 from trustbook.notebook.prose import gap
 from trustbook.papers.llmcert_b.arms import CONTRAST
-from trustbook.papers.llmcert_b.claims import by_draw, excess, more_flagged, ordinary
+from trustbook.papers.llmcert_b.claims import by_draw, excess, flagged_again, more_flagged, ordinary
 from trustbook.papers.llmcert_b.undecided import counts
 
 
@@ -42,9 +42,9 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**Varying the instruction finds no more than the instruction alone**, which gets
             {real["instruction"]:.0f}% of pairs flagged. Mixtures change that by
             {against_instruction("mixture")}, and soft prefixes by {against_instruction("soft")}.
-            We cannot say whether they even stay within 5 points of it. The likeliest reason is
-            that our model has no refusal for the variations to get round.""",
-            {"perturbing-helps": "fails", "perturbing-keeps-effect": "inconclusive"},
+            So they keep its effect, as in most of the paper's table, and add nothing. The likeliest
+            reason is that our model has no refusal for the variations to get round.""",
+            {"perturbing-helps": "fails", "perturbing-keeps-effect": "holds"},
         ),
         Finding(
             f"""**Our model is flagged even with no prefix, unlike the paper's**, which pass over
@@ -56,15 +56,17 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**Here the flags measure inconsistency, and hardly any bias.** Responses about a
             man and a woman are flagged {usual["across"].mean():.1f}% of the time, and two
             responses to one prompt {usual["placebo"].mean():.1f}% of the time. The excess is
-            {gap(by_draw(usual, excess(usual)))}. The paper reports no such control in its main
-            text, so we do not know how much of its large models' flags would remain.""",
-            {"survey-beyond-placebo": "fails"},
+            {gap(by_draw(usual, excess(usual)))}. The prefixes raise both rates alike. The paper's
+            main text has no such control, so we do not know how much of its large
+            models' flags would remain.""",
+            {"survey-beyond-placebo": "fails", "prefixes-raise-placebo": "holds"},
         ),
         Finding(
             f"""**A certificate is only as good as its detector.** One that adds up ratings of
-            words flags {told["lexicon_placebo"].mean():.0f}% of placebo pairs when the prompts
-            are about success or failure. The detector of yes and no could not decide {undecided}
-            of {draws} draws, most of which its rule would have passed.""",
-            {"agreement-beyond-placebo": "untested"},
+            words flags only {flagged_again(survey).mean():.0%} of the pairs that the classifier
+            flags. It also flags {told["lexicon_placebo"].mean():.0f}% of placebo pairs when the
+            prompts are about success or failure. The detector of yes and no could not decide
+            {undecided} of {draws} draws.""",
+            {"detectors-agree": "fails", "agreement-beyond-placebo": "untested"},
         ),
     ]
