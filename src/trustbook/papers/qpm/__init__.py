@@ -16,5 +16,6 @@ CHAPTER = Chapter(
     ),
     arxiv="2502.20130",
     reconstruction=False,
+    follows_text=True,
     memory_parameters=("side",),
 )

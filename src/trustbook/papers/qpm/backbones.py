@@ -59,7 +59,8 @@ class LastLayer(nn.Module):
 
     def __init__(self, entering: Tensor, leaving: Tensor, change: Tensor) -> None:
         super().__init__()
-        self._entering, self._leaving = entering, leaving  # (images, positions, channels)
+        self._entering = entering  # (images, positions, channels)
+        self._leaving = leaving  # (images, features, positions)
         self.change = nn.Parameter(change.detach().clone())
 
     @classmethod
@@ -69,7 +70,7 @@ class LastLayer(nn.Module):
         seen: tuple[list[Tensor], list[Tensor]] = ([], [])
 
         def keeping(store: list[Tensor]) -> Any:
-            return lambda _, given: store.append(given[0].flatten(2).mT.float().clone())
+            return lambda _, given: store.append(given[0].flatten(2).float().clone())
 
         with (
             block.layer[-1].register_forward_pre_hook(keeping(seen[0])),
@@ -77,15 +78,16 @@ class LastLayer(nn.Module):
         ):
             for rows in torch.arange(count, device=whole.network.device).split(AT_ONCE):
                 whole(rows)
-        entering, leaving = (torch.cat(own).contiguous() for own in seen)
-        return cls(entering, leaving, entering.new_zeros(leaving.shape[2], entering.shape[2]))
+        entering, leaving = torch.cat(seen[0]).mT.contiguous(), torch.cat(seen[1]).contiguous()
+        return cls(entering, leaving, entering.new_zeros(leaving.shape[1], entering.shape[2]))
 
     def forward(self, rows: Tensor) -> Tensor:
         entering, leaving = (own.index_select(0, rows) for own in (self._entering, self._leaving))
-        return (leaving + entering @ self.change.T).relu().mT
+        added = self.change @ entering.flatten(0, 1).T  # a third faster than its transpose
+        return (leaving + added.unflatten(1, entering.shape[:2]).transpose(0, 1)).relu()
 
     def only(self, channels: Tensor | slice) -> "LastLayer":
-        return LastLayer(self._entering, self._leaving[..., channels], self.change[channels])
+        return LastLayer(self._entering, self._leaving[:, channels], self.change[channels])
 
 
 Backbone = WholeNetwork | LastLayer

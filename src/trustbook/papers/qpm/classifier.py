@@ -1,4 +1,4 @@
-"""A linear layer on the means of a backbone's maps, dense or binary, and how both are trained."""
+"""A linear layer on the means of a backbone's maps, dense or sparse, and how both are trained."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ BATCH, HEAD_C, HEAD_LR = 32, 0.1, 1e-3
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Training:
     epochs: int
     lr: float
     dropout: float
@@ -28,20 +28,26 @@ class Recipe:
 
 
 class Classifier(nn.Module):
-    """Its logits are `weights` times the features, standardised by statistics that stay fixed."""
+    """Its logits are linear in the features, which are standardised by fixed statistics."""
 
-    def __init__(self, backbone: Backbone, weights: Tensor, centre: Tensor, spread: Tensor) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        weights: Tensor,
+        centre: Tensor,
+        spread: Tensor,
+        bias: Tensor | float = 0,
+    ) -> None:
         super().__init__()
-        self.backbone, self.weights = backbone, weights
+        self.backbone, self.weights, self.bias = backbone, weights, bias
         self.centre, self.spread = centre, spread
 
     @classmethod
-    def dense(cls, backbone: Backbone, rows: Tensor, labels: Tensor) -> "Classifier":
+    def dense(cls, backbone: Backbone, features: Tensor, labels: Tensor) -> "Classifier":
         """Its weights start from logistic regression, and go on learning."""
-        features = features_of(backbone, rows)
         centre, spread = features.mean(dim=0), features.std(dim=0).mean().expand(features.shape[1])
         fitted = LogisticRegression(C=HEAD_C, fit_intercept=False, max_iter=500, tol=1e-5)
-        fitted.fit(((features - centre) / spread).cpu().double(), labels[rows].cpu())
+        fitted.fit(((features - centre) / spread).cpu().double(), labels.cpu())
         weights = nn.Parameter(torch.tensor(fitted.coef_).to(features))
         return cls(backbone, weights, centre, spread)
 
@@ -54,28 +60,28 @@ class Classifier(nn.Module):
         return (features - self.centre) / self.spread
 
     def logits(self, features: Tensor) -> Tensor:
-        return self.standardised(features) @ self.weights.T
+        return self.standardised(features) @ self.weights.T + self.bias
 
-    def learn(self, rows: Tensor, labels: Tensor, recipe: Recipe, seed: int) -> None:
-        steps = recipe.epochs * max(1, len(rows) // BATCH)
+    def learn(self, rows: Tensor, labels: Tensor, training: Training, seed: int) -> None:
+        steps = training.epochs * max(1, len(rows) // BATCH)
         trained = [own for own in self.backbone.parameters() if own.requires_grad]
         groups: list[dict[str, Any]] = [{"params": trained}]
         if self.weights.requires_grad:
             groups.append({"params": [self.weights], "lr": HEAD_LR})
-        optimiser = torch.optim.Adam(groups, recipe.lr, fused=True)
+        optimiser = torch.optim.Adam(groups, training.lr, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
         descent = Descent(optimiser, precision_in(self))
         batches = torch.stack(list(islice(minibatches(rows, BATCH, seed), steps)))
         generator = torch.Generator().manual_seed(seed + 1)
         draws = (torch.rand(len(own), len(self.centre), generator=generator) for own in batches)
-        masks = torch.stack([own >= recipe.dropout for own in draws])
+        masks = torch.stack([own >= training.dropout for own in draws])
         for batch, kept in zip(batches.to(labels.device), masks.to(labels.device), strict=True):
             maps = self.backbone(batch)
-            logits = self.logits(maps.mean(dim=2) * kept / (1 - recipe.dropout))
+            logits = self.logits(maps.mean(dim=2) * kept / (1 - training.dropout))
             loss = F.cross_entropy(logits, labels[batch])
-            if recipe.beta:
+            if training.beta:
                 predicted = self.weights[logits.argmax(dim=1)]
-                loss = loss + recipe.beta * recipe.diversity_loss(maps, predicted)
+                loss = loss + training.beta * training.diversity_loss(maps, predicted)
             descent.backward(loss)
             descent.step()
             schedule.step()

@@ -8,10 +8,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from trustbook.measuring.parameters import PretrainedModelConfig, Several
 
 CLASSES = {"caltech": 50, "birds": 200, "digits": 10}
+_LEARNING_RATES = ("dense_lr", "sparse_lr", "sldd_lr", "qsenn_lr")
 _RATES = {
-    "last layer": {"dense_lr": 0.05, "sparse_lr": 0.15},
-    "lora": {"dense_lr": 1e-3, "sparse_lr": 1e-3},
-    "whole network": {"dense_lr": 1e-4, "sparse_lr": 1e-4},
+    "last layer": {"dense_lr": 0.05, "sparse_lr": 0.15, "sldd_lr": 0.15, "qsenn_lr": 0.15},
+    "lora": dict.fromkeys(_LEARNING_RATES, 1e-3),
+    "whole network": dict.fromkeys(_LEARNING_RATES, 1e-4),
 }
 
 
@@ -24,12 +25,18 @@ class Config(PretrainedModelConfig):
     rank: PositiveInt = 16
     features: Annotated[int, Field(ge=3, le=200)] = 30
     per_class: PositiveInt = 5
-    other_sizes: Several[PositiveInt] = (2, 8)
+    small_pool: Annotated[int, Field(ge=3, le=200)] = 12
+    other_sizes: Several[PositiveInt] = (2,)
     beta: NonNegativeFloat = 0.196
     dense_epochs: PositiveInt = 2
     dense_lr: PositiveFloat = _RATES["last layer"]["dense_lr"]
     sparse_epochs: PositiveInt = 12
     sparse_lr: PositiveFloat = _RATES["last layer"]["sparse_lr"]
+    locality_weight: NonNegativeFloat = 0.316
+    sldd_lr: PositiveFloat = _RATES["last layer"]["sldd_lr"]
+    sldd_surplus: Annotated[float, Field(ge=1)] = 2
+    qsenn_lr: PositiveFloat = _RATES["last layer"]["qsenn_lr"]
+    qsenn_penalty: Annotated[float, Field(gt=0, lt=1)] = 0.001
     nodes: PositiveInt = 200
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
@@ -39,7 +46,7 @@ class Config(PretrainedModelConfig):
             "side": 64,
             "features": 8,
             "per_class": 3,
-            "other_sizes": (2,),
+            "small_pool": 6,
             "dense_epochs": 1,
             "sparse_epochs": 2,
             "nodes": 5,
@@ -49,6 +56,7 @@ class Config(PretrainedModelConfig):
             "side": 144,
             "tuning": "whole network",
             "features": 50,
+            "small_pool": 20,
             "other_sizes": (3,),
             "dense_epochs": 3,
             "sparse_epochs": 3,
@@ -66,12 +74,19 @@ class Config(PretrainedModelConfig):
     def collection(self) -> str:
         return "digits" if self.profile == "smoke" or self.data == "packaged" else self.photographs
 
+    def too_few_sets(self, classes: int) -> str | None:
+        """Why some size cannot give each class a set of its own, if that is so."""
+        sizes = [("features", size) for size in (self.per_class, *self.other_sizes)]
+        for name, size in [*sizes, ("small_pool", self.per_class)]:
+            if (sets := math.comb(pool := getattr(self, name), size)) < classes:
+                return (
+                    f"{pool} features make {sets} sets of {size}, and each of the {classes} "
+                    f"classes needs its own. Raise {name}"
+                )
+        return None
+
     @model_validator(mode="after")
     def _enough_sets(self) -> Self:
-        for size in (self.per_class, *self.other_sizes):
-            if (sets := math.comb(self.features, size)) < (classes := CLASSES[self.collection]):
-                raise ValueError(
-                    f"{self.features} features make {sets} sets of {size}, and each of the "
-                    f"{classes} classes needs its own"
-                )
+        if reason := self.too_few_sets(CLASSES[self.collection]):
+            raise ValueError(reason)
         return self

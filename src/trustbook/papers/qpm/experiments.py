@@ -1,5 +1,6 @@
 """One function for each section of the notebook. Accuracies and metrics are in percent."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -7,29 +8,49 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trustbook.measuring.experiment import Outcome
+from trustbook.measuring.arms import compares
+from trustbook.measuring.experiment import Outcome, Row, seeds_shifted_by
 from trustbook.measuring.resume import experiment_checkpoints
 from trustbook.papers.qpm import method
+from trustbook.papers.qpm.arms import DENSE, USUAL, Arm, benchmark_arms, usual_qpm
 from trustbook.papers.qpm.classifier import maps_in_turn, maps_of
-from trustbook.papers.qpm.constants import Constants
-from trustbook.papers.qpm.explanations import explanations
+from trustbook.papers.qpm.constants import Candidates
+from trustbook.papers.qpm.explanations import explanations, sharing
 from trustbook.papers.qpm.inputs import Inputs
-from trustbook.papers.qpm.method import Affinities, DiversityLoss, Sid
-from trustbook.papers.qpm.pipeline import RIVALS, Pipeline
+from trustbook.papers.qpm.interpretability import interpretability
+from trustbook.papers.qpm.method import (
+    Affinities,
+    DiversityLoss,
+    Localities,
+    Sid,
+    Similarities,
+    Steps,
+)
+from trustbook.papers.qpm.pipeline import Pipeline
 from trustbook.papers.qpm.program import Problem, best_by_enumeration, heuristic, solve
 
+SHIFT = 500
 FEW_CLASSES, FEW_FEATURES, FEW_PER_CLASS, SHORTLIST, GAP = 10, 12, 3, 64, 1e-3
 
 
+@seeds_shifted_by(SHIFT)
 def first_look(inputs: Inputs, seed: int) -> Outcome:
-    """One QPM, and the images that it is explained on."""
-    steps = (method.diversity_loss, method.affinities)
-    pipeline = Pipeline(inputs, seed, inputs.config.beta, *steps)
-    model, row = pipeline.tuned(pipeline.choose("QPM", inputs.config.per_class))
-    row |= pipeline.tested(model)
-    return Outcome([row], explanations(model, pipeline.test, inputs.photographs))
+    """One QPM for each size of pool, and the images on which the usual one is explained."""
+    config, rows = inputs.config, list[Row]()
+    pipeline = Pipeline(inputs, seed, config.beta, method.diversity_loss)
+    small, usual, shown = config.small_pool, config.features, {}
+    larger = (min(times * usual, 200, len(pipeline.candidates.alive)) for times in (2, 4))
+    for pool in sorted({small, (small + usual) // 2, usual, *larger}):
+        model, before = pipeline.sparse(usual_qpm(config).but(features=pool), Steps())
+        rows.append({"features": pool, "untuned": before, "accuracy": pipeline.accuracy(model)})
+        counts = sharing(model, inputs.photographs)
+        shown |= {f"{name} {pool}": own for name, own in counts.items()}
+        if pool == usual:
+            shown |= explanations(model, pipeline.test, inputs.photographs)
+    return Outcome(rows, shown)
 
 
+@seeds_shifted_by(SHIFT)
 def enumeration(inputs: Inputs, seed: int) -> Outcome:
     """A random tiny problem, with two classes that want the same features."""
     rng = np.random.default_rng(seed)
@@ -44,14 +65,15 @@ def enumeration(inputs: Inputs, seed: int) -> Outcome:
     return Outcome([{"arm": arm, "error": own.value / best - 1} for arm, own in found.items()])
 
 
+@seeds_shifted_by(SHIFT)
 def solvers(inputs: Inputs, seed: int, *, affinities: Affinities = method.affinities) -> Outcome:
     """Ten classes and the pretrained features with the best affinities, which HiGHS can finish."""
     train, rng = inputs.split(seed)[0], np.random.default_rng(seed)
     classes = np.sort(rng.permutation(len(inputs.photographs.names))[:FEW_CLASSES])
     rows = train[torch.tensor(np.isin(inputs.photographs.labels[train], classes))]
     labels = inputs.labels[rows].unique(return_inverse=True)[1]
-    problem = Constants.of(maps_in_turn(inputs.backbone, rows), labels, affinities).problem(
-        FEW_FEATURES, FEW_PER_CLASS
+    problem = Candidates.of(maps_in_turn(inputs.backbone, rows), labels).problem(
+        FEW_FEATURES, FEW_PER_CLASS, Steps(affinities), inputs.config.locality_weight
     )
     problem = problem.among(np.argsort(-problem.affinity.max(axis=1))[:SHORTLIST])
     exact = solve(problem, nodes=inputs.config.nodes, gap=GAP)
@@ -61,6 +83,7 @@ def solvers(inputs: Inputs, seed: int, *, affinities: Affinities = method.affini
     )
 
 
+@seeds_shifted_by(SHIFT)
 def rescaling(inputs: Inputs, seed: int, *, sid: Sid = method.sid) -> Outcome:
     """Real maps, each multiplied by its own factor. The error includes leaving the range."""
 
@@ -78,32 +101,35 @@ def rescaling(inputs: Inputs, seed: int, *, sid: Sid = method.sid) -> Outcome:
     return Outcome(rows)
 
 
+@seeds_shifted_by(SHIFT)
+@compares(benchmark_arms)
 def benchmark(
     inputs: Inputs,
     seed: int,
+    arms: Sequence[Arm] | None = None,
     *,
     diversity_loss: DiversityLoss = method.diversity_loss,
     affinities: Affinities = method.affinities,
+    localities: Localities = method.localities,
+    similarities: Similarities = method.similarities,
     sid: Sid = method.sid,
 ) -> Outcome:
-    """Every binary classifier gets the same fine-tuning, and is a checkpoint for resuming."""
-    config = inputs.config
+    """A row for each classifier, which is also a checkpoint for resuming."""
+    trained = cache(partial(Pipeline, inputs, seed))
 
-    @cache
-    def trained(beta: float) -> Pipeline:
-        return Pipeline(inputs, seed, beta, diversity_loss, affinities)
+    def measure(arm: Arm) -> Outcome:
+        pipeline = trained(arm.beta, arm.diversity_loss or diversity_loss)
+        row = arm.label | {"features": arm.features, "per_class": arm.per_class}
+        if arm.kind == DENSE:
+            model = pipeline.dense
+        else:
+            steps = Steps(arm.affinities or affinities, arm.localities or localities, similarities)
+            model, row["untuned"] = pipeline.sparse(arm, steps)
+        row["accuracy"] = pipeline.accuracy(model)
+        if arm.size == USUAL and np.isfinite(row["accuracy"]):
+            row |= interpretability(model, arm, inputs, seed, sid)
+        return Outcome([row])
 
-    def measure(arm: str, size: int) -> Outcome:
-        pipeline = trained(0 if arm == "no diversity loss" else config.beta)
-        model, row = (
-            (pipeline.dense, {}) if arm == "dense" else pipeline.tuned(pipeline.choose(arm, size))
-        )
-        tested = pipeline.tested(model, sid if size == config.per_class else None)
-        return Outcome([{"arm": arm, "per_class": size, **row, **tested}])
-
-    arms = [(arm, config.per_class) for arm in ("dense", "QPM", *RIVALS, "no diversity loss")]
-    for size in sorted(set(config.other_sizes) - {config.per_class}):
-        arms += [("QPM", size), ("random assignment", size)]
-    kept = experiment_checkpoints()
-    parts = (kept.keep(f"seed-{seed}/{arm} {n}", partial(measure, arm, n)) for arm, n in arms)
+    kept, compared = experiment_checkpoints(), arms or benchmark_arms(inputs.config)
+    parts = (kept.keep(f"seed-{seed}/{arm.title}", partial(measure, arm)) for arm in compared)
     return Outcome([row for part in parts for row in part.rows])

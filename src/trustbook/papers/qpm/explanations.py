@@ -1,4 +1,4 @@
-"""The test images that show a contrast between two classes, and a mistake."""
+"""What is shown of one QPM: a contrast between two classes, a mistake, and what classes share."""
 
 import numpy as np
 import torch
@@ -44,4 +44,15 @@ def explanations(model: Classifier, test: Tensor, photographs: Photographs) -> d
         "maps": maps.cpu().numpy()[shown],
         "peaks": maps.amax(dim=2).quantile(0.99, dim=0).cpu().numpy(),
         "values": values[shown],
+    }
+
+
+def sharing(model: Classifier, photographs: Photographs) -> dict[str, NDArray]:
+    """The classes that each feature serves, and the features that pairs of classes share."""
+    table = model.weights.cpu().numpy().astype(np.int16)
+    shared = table @ table.T
+    return {
+        "served": np.sort(table.sum(axis=0))[::-1].copy(),
+        "related": np.array([shared[pair] for pair in photographs.related]),
+        "any": np.bincount(shared[np.triu_indices_from(shared, 1)]),
     }

@@ -18,7 +18,7 @@ from trustbook.measuring.precision import precision_of
 from trustbook.models.catalogue import locate
 from trustbook.models.lora import with_lora
 from trustbook.papers.qpm.backbones import Backbone, LastLayer, WholeNetwork, load_resnet
-from trustbook.papers.qpm.classifier import Classifier
+from trustbook.papers.qpm.classifier import Classifier, features_of
 from trustbook.papers.qpm.config import Config
 
 TEST_EVERY = 4
@@ -44,8 +44,14 @@ class Inputs(Prepared[Config]):
     def untuned_dense(self, seed: int) -> Classifier:
         """Every dense model of this split starts from it. Train a `copy`."""
         if seed not in self._untuned:
-            self._untuned[seed] = Classifier.dense(self.backbone, self.split(seed)[0], self.labels)
+            train = self.split(seed)[0]
+            features = self._pretrained_features[train]
+            self._untuned[seed] = Classifier.dense(self.backbone, features, self.labels[train])
         return self._untuned[seed]
+
+    @cached_property
+    def _pretrained_features(self) -> Tensor:
+        return features_of(self.backbone, torch.arange(len(self.labels)))
 
     @cached_property
     def labels(self) -> Tensor:

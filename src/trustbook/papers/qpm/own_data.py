@@ -1,6 +1,5 @@
 """This chapter on a reader's photographs."""
 
-import math
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,12 +49,8 @@ def read(path: Path) -> Reading[RelatedImages]:
 
 def fit(sizes: Sizes, content: RelatedImages) -> None:
     config, counts = sizes.config, content.folder.counts
-    for size in (config.per_class, *config.other_sizes):
-        if (sets := math.comb(config.features, size)) < len(counts):
-            raise UsageError(
-                f"{config.features} features make {sets} sets of {size}, and each of the "
-                f"{len(counts)} classes needs its own. Raise features."
-            )
+    if reason := config.too_few_sets(len(counts)):
+        raise UsageError(f"{reason}.")
     if max(counts.values()) > config.images:
         sizes.notes.append(f"Up to images={config.images} of each class are used.")
 
