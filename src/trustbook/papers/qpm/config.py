@@ -10,7 +10,7 @@ from trustbook.measuring.parameters import PretrainedModelConfig, Several
 CLASSES = {"caltech": 50, "birds": 200, "digits": 10}
 _LEARNING_RATES = ("dense_lr", "sparse_lr", "sldd_lr", "qsenn_lr")
 _RATES = {
-    "last layer": {"dense_lr": 0.05, "sparse_lr": 0.15, "sldd_lr": 0.15, "qsenn_lr": 0.15},
+    "last layer": {"dense_lr": 0.05, "sparse_lr": 0.2, "sldd_lr": 0.15, "qsenn_lr": 0.3},
     "lora": dict.fromkeys(_LEARNING_RATES, 1e-3),
     "whole network": dict.fromkeys(_LEARNING_RATES, 1e-4),
 }
@@ -34,9 +34,9 @@ class Config(PretrainedModelConfig):
     sparse_lr: PositiveFloat = _RATES["last layer"]["sparse_lr"]
     locality_weight: NonNegativeFloat = 0.316
     sldd_lr: PositiveFloat = _RATES["last layer"]["sldd_lr"]
-    sldd_surplus: Annotated[float, Field(ge=1)] = 2
+    sldd_surplus: Annotated[float, Field(ge=1)] = 3
     qsenn_lr: PositiveFloat = _RATES["last layer"]["qsenn_lr"]
-    qsenn_penalty: Annotated[float, Field(gt=0, lt=1)] = 0.001
+    qsenn_penalty: Annotated[float, Field(gt=0, lt=1)] = 0.03
     nodes: PositiveInt = 200
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
@@ -53,13 +53,13 @@ class Config(PretrainedModelConfig):
         },
         "full": {
             "photographs": "birds",
-            "side": 144,
+            "side": 112,
             "tuning": "whole network",
             "features": 50,
             "small_pool": 20,
             "other_sizes": (3,),
-            "dense_epochs": 3,
-            "sparse_epochs": 3,
+            "dense_epochs": 2,
+            "sparse_epochs": 2,
             **_RATES["whole network"],
         },
     }

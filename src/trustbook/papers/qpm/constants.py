@@ -30,7 +30,9 @@ class Candidates:
         alive = (features.std(dim=0) > DEAD).nonzero()[:, 0]
         return cls(alive, features[:, alive], peaks[:, alive], labels.cpu())
 
-    def require(self, pool: int) -> None:
+    def require(self, pool: int, per_class: int) -> None:
+        if per_class > pool:
+            raise UsageError(f"A class cannot have {per_class} features from a pool of {pool}.")
         if pool > len(self.alive):
             raise UsageError(f"features can be at most {len(self.alive)}: no more channels vary.")
 
@@ -42,7 +44,7 @@ class Candidates:
         locality_weight: float,
         similarity_weight: float = 1,
     ) -> Problem:
-        self.require(pool)
+        self.require(pool, per_class)
         affinity = steps.affinities(self.features, self.labels)
         # The paper's sᵀRs counts each pair twice, and a Problem counts it once.
         similarity = 2 * similarity_weight * steps.similarities(affinity, pool)

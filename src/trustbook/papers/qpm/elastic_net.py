@@ -36,8 +36,8 @@ def fit(
         features: (images, features), standardised.
         grouped: |w| is the length of a feature's whole column, so that columns vanish as one.
     """
-    step = 2 * len(features) / torch.linalg.matrix_norm(features, 2).item() ** 2
-    step, layer, ahead, run = min(step, 2), start, start, 0
+    curvature = max(torch.linalg.matrix_norm(features, 2).item() ** 2 / len(features), 1) / 2
+    step, layer, ahead, run = 1 / curvature, start, start, 0
     for _ in range(MOST_STEPS):
         slope = gradient(features, labels, ahead)
         moved = ahead.weights - step * slope.weights

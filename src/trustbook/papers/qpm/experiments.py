@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from trustbook.measuring.arms import compares
@@ -38,7 +39,7 @@ def first_look(inputs: Inputs, seed: int) -> Outcome:
     """One QPM for each size of pool, and the images on which the usual one is explained."""
     config, rows = inputs.config, list[Row]()
     pipeline = Pipeline(inputs, seed, config.beta, method.diversity_loss)
-    small, usual, shown = config.small_pool, config.features, {}
+    small, usual, shown = config.small_pool, config.features, dict[str, NDArray]()
     larger = (min(times * usual, 200, len(pipeline.candidates.alive)) for times in (2, 4))
     for pool in sorted({small, (small + usual) // 2, usual, *larger}):
         model, before = pipeline.sparse(usual_qpm(config).but(features=pool), Steps())

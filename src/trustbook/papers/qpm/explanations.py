@@ -53,6 +53,8 @@ def sharing(model: Classifier, photographs: Photographs) -> dict[str, NDArray]:
     shared = table @ table.T
     return {
         "served": np.sort(table.sum(axis=0))[::-1].copy(),
-        "related": np.array([shared[pair] for pair in photographs.related]),
+        "related": np.array(
+            [shared[pair] for pair, alike in photographs.related.items() if alike > 0], int
+        ),
         "any": np.bincount(shared[np.triu_indices_from(shared, 1)]),
     }

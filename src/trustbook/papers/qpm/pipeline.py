@@ -33,28 +33,14 @@ class Pipeline:
 
     def sparse(self, arm: Arm, steps: Steps) -> tuple[Classifier, float]:
         """The arm's classifier after fine-tuning, and its accuracy before."""
-        self.candidates.require(arm.features)
         if arm.kind in RIVALS:
-            kept = self._rivals_pool(arm.features)
-        else:
-            solution = self.solution(arm, steps)
-            kept = torch.tensor(solution.selected)
-        backbone = self.dense.backbone.only(self.candidates.alive[kept])
-        features = self.candidates.features[:, kept].float()
-        if arm.kind in RIVALS:
-            layer = self._rivals_layer(arm, features)
-        else:
-            weights = torch.tensor(solution.assignment).float()
-            layer = Layer(weights, torch.zeros(len(weights)))
-        model = self._classifier(backbone, layer, features)
+            return self._rival(arm)
+        solution = self.solution(arm, steps)
+        backbone, features = self._only(torch.tensor(solution.selected))
+        table = torch.tensor(solution.assignment).float()
+        model = self._classifier(backbone, Layer(table, torch.zeros(len(table))), features)
         before = self.accuracy(model)
-        for done in range(arm.rounds - 1 if arm.kind in RIVALS else 0):
-            epochs = max(1, round(SHORT_ROUND * arm.epochs))
-            self._fine_tune(model, epochs, arm.lr * ROUND_DECAY**done, done + 1)
-            features = features_of(backbone, self.train).cpu()
-            model = self._classifier(backbone, self._rivals_layer(arm, features), features)
-        rounds = arm.rounds if arm.kind in RIVALS else 1
-        self._fine_tune(model, arm.epochs, arm.lr * ROUND_DECAY ** (rounds - 1), 0)
+        self._fine_tune(model, arm.epochs, arm.lr)
         return model, before
 
     def solution(self, arm: Arm, steps: Steps) -> Solution:
@@ -79,12 +65,27 @@ class Pipeline:
         logits = model.logits(features_of(model.backbone, self.test))
         return percent_right(logits, self._labels[self.test])
 
-    def _rivals_pool(self, count: int) -> Tensor:
-        """A smaller pool is the start of a larger one."""
-        if len(self._order_of_entry) < count:
-            features, labels = _standardised(self.candidates.features), self.candidates.labels
-            self._order_of_entry = rivals.select_by_group_penalty(features.float(), labels, count)
-        return self._order_of_entry[:count]
+    def _rival(self, arm: Arm) -> tuple[Classifier, float]:
+        self.candidates.require(arm.features, arm.per_class)
+        if len(self._order_of_entry) < arm.features:  # a smaller pool is the start of a larger one
+            standard, labels = _standardised(self.candidates.features), self.candidates.labels
+            self._order_of_entry = rivals.select_by_group_penalty(
+                standard.float(), labels, arm.features
+            )
+        backbone, features = self._only(self._order_of_entry[: arm.features])
+        model = self._classifier(backbone, self._rivals_layer(arm, features), features)
+        before, lr = self.accuracy(model), arm.lr
+        for stream in range(1, arm.rounds):
+            self._fine_tune(model, max(1, round(SHORT_ROUND * arm.epochs)), lr, stream)
+            features, lr = features_of(backbone, self.train).cpu(), ROUND_DECAY * lr
+            model = self._classifier(backbone, self._rivals_layer(arm, features), features)
+        self._fine_tune(model, arm.epochs, lr)
+        return model, before
+
+    def _only(self, kept: Tensor) -> tuple[Backbone, Tensor]:
+        """A copy of the dense backbone for these candidates, and their features."""
+        backbone = self.dense.backbone.only(self.candidates.alive[kept])
+        return backbone, self.candidates.features[:, kept].float()
 
     def _rivals_layer(self, arm: Arm, features: Tensor) -> Layer:
         standard, labels = _standardised(features), self.candidates.labels
@@ -96,7 +97,7 @@ class Pipeline:
         parts = layer.weights, features.mean(dim=0), features.std(dim=0).clamp(min=DEAD), layer.bias
         return Classifier(backbone, *(own.to(self._labels.device) for own in parts))
 
-    def _fine_tune(self, model: Classifier, epochs: int, lr: float, stream: int) -> None:
+    def _fine_tune(self, model: Classifier, epochs: int, lr: float, stream: int = 0) -> None:
         """Every arm's last round has the same batches, from stream 0."""
         training = replace(self._training, epochs=epochs, lr=lr, dropout=SPARSE_DROPOUT)
         model.learn(self.train, self._labels, training, self._seed + 100_000 * stream)
