@@ -23,7 +23,7 @@ from trustbook.papers.qpm.arms import (
     USUAL,
 )
 
-ROUNDING, FLOAT32, ANY_LEAD, POINTS, AFFORDABLE, LARGE = 1e-9, 1e-3, 0, 2, 5, 10
+ROUNDING, FLOAT32, SMALL, POINTS, AFFORDABLE, LARGE = 1e-9, 1e-3, 0.5, 2, 5, 10
 SCALE = "{model}, tuning = {tuning}, {features} features and {per_class} for each class"
 TUNED_RIVALS = "SLDD and Q-SENN, with as many features and weights, and as many tries at tuning"
 UNREAD = "The table is an image in our copy, so we quote none of its numbers."
@@ -88,8 +88,8 @@ def _ahead(
 
 
 def _ahead_of_rivals(name: str, statement: str, metric: str, **more: Any) -> EmpiricalClaim:
-    """The paper claims a lead, and for most measures no size that we could confirm."""
-    common = {"origin": "paper", "control": TUNED_RIVALS, "threshold": ANY_LEAD}
+    """The threshold is a third of the only lead whose size we could confirm, 1.5 points."""
+    common = {"origin": "paper", "control": TUNED_RIVALS, "threshold": SMALL}
     settings: dict[str, Any] = common | {"precondition": RIVALS_LEARNT} | more
     return _ahead(name, statement, metric, RIVALS, **settings)
 
@@ -233,7 +233,7 @@ CLAIMS = (
         [NO_SIMILARITY],
         origin="paper",
         control="the program without that term",
-        threshold=ANY_LEAD,
+        threshold=SMALL,
         paper_result=f"Section 4.4 on Table 5: the term improves accuracy. {UNREAD}",
     ),
     _ahead(
@@ -244,7 +244,7 @@ CLAIMS = (
         [NO_LOCALITY],
         origin="paper",
         control="the program without that term",
-        threshold=ANY_LEAD,
+        threshold=SMALL,
         paper_result=f"Section 4.4 on Table 5: the term raises SID@5. {UNREAD}",
     ),
     _ahead(

@@ -54,3 +54,21 @@ def product(answer: Any) -> str | None:
         },
         "Take the least y that is at least 0, and at least first + second - 1.",
     )
+
+
+@exercise
+def select_pool(answer: Any) -> str | None:
+    """Feature 0 suits both classes fairly well. Features 1 and 2 each suit one, and are alike."""
+    gains, alike = np.array([[6.0, 9, 0, 0], [6, 0, 10, 4.5]]), np.zeros((4, 4))
+    alike[1, 2] = alike[2, 1] = 1
+    cases = [(0, 1), (2, 1), (6, 1), (0, 2)]
+    return first_slip(
+        [sorted(answer(gains, penalty * alike, 2, each)) for penalty, each in cases],
+        [[1, 2], [1, 2], [0, 2], [0, 2]],
+        {
+            "That is the greedy pool. Go on to swap its features.": 4 * [[0, 2]],
+            "The penalty on similar pairs is missing.": [[1, 2], [1, 2], [1, 2], [0, 2]],
+            "The matrix holds each pair twice. Count it once.": [[1, 2], [0, 2], [0, 2], [0, 2]],
+        },
+        "Score a pool by each class's k largest gains in it, less each pair's penalty.",
+    )

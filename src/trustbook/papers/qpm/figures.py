@@ -10,28 +10,88 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from trustbook.evidence.pairing import by_arm, select
+from trustbook.evidence.pairing import by_arm, paired, select
+from trustbook.papers.qpm.arms import (
+    DENSE,
+    PRUNED,
+    QPM,
+    QSENN,
+    RANDOM_POOL,
+    RANDOM_SETS,
+    RIVALS,
+    SLDD,
+)
 from trustbook.papers.qpm.claims import usual
-from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.papers.qpm.config import Config
+from trustbook.plotting.diagram import Diagram
+from trustbook.plotting.series import mean_dots, record
+from trustbook.plotting.slider import Axis, Line, Panel, Slider
 from trustbook.plotting.text import literal, number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
+CONTROLS = (PRUNED, RANDOM_POOL, RANDOM_SETS)
 STYLES = {
-    "QPM": style("method"),
-    **dict.fromkeys(("dense", "largest weights"), style("baseline")),
-    **dict.fromkeys(
-        ("random selection", "random assignment", "no similarity term", "no diversity loss"),
-        style("control", 1),
-    ),
+    QPM: style("method"),
+    SLDD: style("baseline"),
+    QSENN: style("baseline", 1),
+    **dict.fromkeys((DENSE, *CONTROLS), style("control")),
 }
 MEASURES = {
-    "grounding": "Grounding",
+    "grounding": "Structural Grounding",
     "contrastiveness": "Contrastiveness",
-    "independence": "Class-independence",
+    "independence": "Class-Independence",
     "sid": "SID",
-    "correlation": "Correlation (lower is better)",
 }
 _SHARED, _FIRST, _SECOND = "#009E73", COLOURS["method"], COLOURS["baseline"]
+
+
+@themed
+def diagram() -> Figure:
+    page = Diagram(4.6, fixed="frozen", result="chosen")
+    page.note("1. Train a dense model", (1.2, 0.2))
+    page.note("4. Fine-tune", (5.3, 0.2))
+    page.box("network", "network", (1.2, 0.7), "trained")
+    page.box("all", "all features", (1.2, 1.5), "data")
+    page.box("dense", "dense layer", (3.0, 1.5), "trained")
+    page.box("constants", "2. Measure\naffinity $A$\nsimilarity $R$\nlocality $b$", (1.2, 2.8))
+    page.box("program", "3. Solve the\nquadratic program", (1.2, 4.15))
+    page.box("choice", "pool $s$,\ntable $W$", (3.3, 3.2), "result")
+    page.box("again", "network", (5.3, 0.7), "trained")
+    page.box("pool", "$n$ features,\nstandardised", (5.3, 1.8), "data")
+    page.box("table", "each class adds\n$k$ of them", (5.3, 3.2), "fixed")
+    page.box("logits", "logits", (5.3, 4.15), "data")
+    page.chain("network", "all", "constants", "program", "choice", "table")
+    page.chain("again", "pool", "table", "logits")
+    page.arrow("all", "dense")
+    page.arrow("choice", "pool")
+    page.arrow("network", "again", "copy")
+    return page.figure()
+
+
+def pools(rows: pd.DataFrame, exhibits: dict[str, NDArray], config: Config) -> Slider:
+    counts, frames = np.arange(config.per_class), {}
+    for pool, score in zip(rows["features"], rows["accuracy"], strict=True):
+        served, related, any_two = (exhibits[f"{n} {pool}"] for n in ("served", "related", "any"))
+        tallies = {"any two classes": np.pad(any_two, (0, len(counts) - len(any_two)))}
+        if len(related):
+            tallies["related classes"] = np.bincount(related, minlength=len(counts))
+        lines = [Line("features", np.arange(1, pool + 1), served, style("baseline"), 0, 3)]
+        for (name, tally), role in zip(tallies.items(), ("control", "method"), strict=False):
+            lines.append(Line(name, counts, 100 * tally / tally.sum(), style(role), 1, 25))
+        frames[f"{pool} ({number(score, '.0f')}% right)"] = lines
+    most = max(exhibits[f"served {pool}"].max() for pool in rows["features"])
+    first = Panel(
+        "How widely a feature is used",
+        Axis("Feature, from most used to least", 0, rows["features"].max() + 1),
+        Axis("Classes that use it", -0.5, most + 1),
+    )
+    second = Panel(
+        "What two classes have in common",
+        Axis("Features in common", -0.2, config.per_class - 0.8),
+        Axis("Pairs of classes (%)", -2, 102),
+    )
+    start = list(frames)[rows["features"].tolist().index(config.features)]
+    return Slider("Features in the pool", [first, second], frames, start)
 
 
 @themed
@@ -78,50 +138,53 @@ def assignment(exhibits: dict[str, NDArray]) -> Figure:
 
 
 @themed
+def rivals(rows: pd.DataFrame) -> Figure:
+    """A row of panels for each size."""
+    sizes = rows.groupby("size", sort=False)
+    figure, axes = panels(2, len(sizes), height=1.6 * len(sizes) + 0.5, sharex="col")
+    for (_, own), (scores, leads) in zip(sizes, axes.reshape(-1, 2), strict=True):
+        mean_dots(scores, _of_arms(own, "accuracy", QPM, *RIVALS), STYLES, trained=True)
+        _mark_dense(scores, rows)
+        pool, each = own[["features", "per_class"]].iloc[0]
+        scores.set_title(f"Pool of {pool}, with {each} for each class")
+        gaps = {f"over {rival}": paired(own, "accuracy", QPM, rival) for rival in RIVALS}
+        mean_dots(leads, gaps, {f"over {rival}": STYLES[rival] for rival in RIVALS}, trained=True)
+        leads.axvline(0, color=INK, lw=1)
+    scores.set_xlabel("Test accuracy (%)")
+    leads.set_xlabel("QPM's lead (points)")
+    legend_below(figure)
+    return figure
+
+
+@themed
 def accuracy(rows: pd.DataFrame) -> Figure:
-    figure, (before, after) = panels(2, height=3.2, sharey=True, sharex=True)
-    binary = usual(rows).query("arm != 'dense'")
+    figure, (before, after) = panels(2, height=2.8, sharey=True, sharex=True)
     for ax, metric, when in ((before, "untuned", "Before"), (after, "accuracy", "After")):
-        mean_dots(ax, by_arm(binary, metric), STYLES, trained=True)
-        ax.axvline(
-            select(rows, arm="dense")["accuracy"].mean(),
-            color=INK,
-            lw=1,
-            ls=":",
-            label="dense model",
-        )
+        mean_dots(ax, _of_arms(usual(rows), metric, QPM, *CONTROLS), STYLES, trained=True)
+        _mark_dense(ax, rows)
         ax.set(title=f"{when} fine-tuning", xlabel="Test accuracy (%)")
     legend_below(figure)
     return figure
 
 
 @themed
-def sizes(rows: pd.DataFrame) -> Figure:
-    figure, (ax,) = panels(height=2.8)
-    for arm in ("QPM", "random assignment"):
-        mean_curve(
-            ax, select(rows, arm=arm), "per_class", "accuracy", arm, STYLES[arm], trained=True
-        )
-    ax.axhline(
-        select(rows, arm="dense")["accuracy"].mean(), color=INK, lw=1, ls=":", label="dense model"
-    )
-    ax.set(
-        xlabel="Features for each class, k",
-        ylabel="Test accuracy (%)",
-        xticks=rows["per_class"].unique(),
-    )
-    legend_below(figure)
-    return figure
-
-
-@themed
 def measures(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(3, 2, height=5.2, sharey=True)
-    for ax, (metric, label) in zip(axes, MEASURES.items(), strict=False):
-        mean_dots(ax, by_arm(usual(rows), metric), STYLES, trained=True)
-        ax.set_xlabel(label)
-    axes[-1].remove()
+    figure, axes = panels(2, 2, height=4.8, sharey=True)
+    shown = (QPM, *RIVALS, DENSE, RANDOM_POOL, RANDOM_SETS)
+    for ax, (metric, label) in zip(axes, MEASURES.items(), strict=True):
+        mean_dots(ax, _of_arms(usual(rows), metric, *shown), STYLES, trained=True)
+        ax.set_xlabel(f"{label} (%)")
     return figure
+
+
+def _of_arms(rows: pd.DataFrame, metric: str, *arms: str) -> dict[str, pd.Series]:
+    every = by_arm(rows, metric)
+    return {arm: every[arm] for arm in arms}
+
+
+def _mark_dense(ax: Axes, rows: pd.DataFrame) -> None:
+    score = select(rows, arm=DENSE)["accuracy"].mean()
+    ax.axvline(score, color=INK, lw=1, ls=":", label="dense model")
 
 
 def _names(exhibits: dict[str, NDArray], classes: NDArray) -> list[str]:
