@@ -28,7 +28,7 @@ RUNS = {
     12: ({"lr": HUGE}, set()),
     14: ({"lr": HUGE}, {"committee-filters"}),
     15: ({"steps": 1}, set()),
-    16: ({"dense_lr": HUGE}, set()),
+    16: ({"data": "ten_noises"}, set()),
     17: (dict.fromkeys(["lr", "cross_entropy_lr", "regression_lr"], HUGE), {"sites-disperse"}),
     18: ({"data": "trembling"}, set()),
     19: ({"lr": HUGE}, set()),
@@ -54,12 +54,16 @@ METHODS = {
 IN_BOOK = [own for own in chapters() if own.in_book]
 
 
-def noise(folder, rng):
-    for i in range(2400):
-        (folder / str(i % 2)).mkdir(parents=True, exist_ok=True)
+def noise(folder, rng, images=2400, classes=2):
+    for i in range(images):
+        (folder / str(i % classes)).mkdir(parents=True, exist_ok=True)
         pixels = rng.integers(256, size=(28, 28), dtype=np.uint8)
-        Image.fromarray(pixels).save(folder / str(i % 2) / f"{i}.png")
+        Image.fromarray(pixels).save(folder / str(i % classes) / f"{i}.png")
     return folder
+
+
+def ten_noises(folder, rng):
+    return noise(folder, rng, images=120, classes=10)
 
 
 def arbitrary_pairs(folder, rng):

@@ -91,7 +91,8 @@ def test_too_few_sets_are_refused():
 
 def test_only_look_alikes_are_penalised():
     found = similarities(torch.tensor([[1, 0, 0], [1, 0.01, 0], [0.1, 1, 0], [0, 0, 1]]), 3)
-    assert found.nonzero().tolist() == [[0, 1], [1, 0]] and found.max() == 1
+    assert (found == 1).nonzero().tolist() == [[0, 1], [1, 0]]
+    assert found[2, 3] == found[0, 2] == 0  # 0, 2 and 3 can be a pool with no penalty
 
 
 def test_locality_is_the_peak_weighted_by_activity_with_outliers_clipped():

@@ -17,5 +17,6 @@ CHAPTER = Chapter(
     arxiv="2502.20130",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"n_seeds": 16},
     memory_parameters=("side",),
 )
