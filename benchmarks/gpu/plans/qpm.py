@@ -24,13 +24,12 @@ def parts(full: Config, folder: Path) -> list[Part]:
 
 
 def _images(full: Config, classes: int) -> Dimension:
-    """One more step for each classifier, and more images to test. Adam is built by the second."""
-    small = {"images": 14, "dense_epochs": 2, "sparse_epochs": 2}
-    large = {"images": 17, "dense_epochs": 3, "sparse_epochs": 3}
+    """One more step in every epoch, and more images to test."""
+    small, large = {"images": 11}, {"images": 22}
     images = CLASSES[full.photographs] * full.images
-    steps = max(full.dense_epochs, full.sparse_epochs) * ((images - images // TEST_EVERY) // BATCH)
+    steps = (images - images // TEST_EVERY) // BATCH
     added = (images / classes - small["images"]) / (large["images"] - small["images"])
-    return Dimension(small, large, max(steps - small["dense_epochs"], added))
+    return Dimension(small, large, max(steps - 1, added))
 
 
 def _noise(folder: Path, classes: int, images: int) -> str:

@@ -76,8 +76,9 @@ def pools(rows: pd.DataFrame, exhibits: dict[str, NDArray], config: Config) -> S
         if len(related):
             tallies["related classes"] = np.bincount(related, minlength=len(counts))
         lines = [Line("features", np.arange(1, pool + 1), served, style("baseline"), 0, 3)]
-        for (name, tally), role in zip(tallies.items(), ("control", "method"), strict=False):
-            lines.append(Line(name, counts, 100 * tally / tally.sum(), style(role), 1, 25))
+        looks = style("control", 1), style("method")
+        for (name, tally), look in zip(tallies.items(), looks, strict=False):
+            lines.append(Line(name, counts, 100 * tally / tally.sum(), look, 1, 25))
         frames[f"{pool} ({number(score, '.0f')}% right)"] = lines
     most = max(exhibits[f"served {pool}"].max() for pool in rows["features"])
     first = Panel(
