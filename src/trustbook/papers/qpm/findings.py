@@ -67,7 +67,7 @@ def findings(rows: Rows) -> list[Finding]:
             {"assignment-matters": "holds", "selection-matters": "fails", "beats-pruning": "fails"},
         ),
         Finding(
-            f"""**The similarity term does its job, and the locality term does nothing here.** The
+            f"""**The similarity term does its job, but the locality term shows no gain.** The
             first changes the features' correlation by {lead("correlation", NO_SIMILARITY)}, but we
             cannot tell whether it adds accuracy. The second changes SID by
             {lead("sid", NO_LOCALITY)}. Our maps are only 8 × 8, which may leave too little locality
