@@ -16,5 +16,7 @@ CHAPTER = Chapter(
     ),
     arxiv="2502.20130",
     reconstruction=False,
+    follows_text=True,
+    second_run_seeds={"n_seeds": 16},
     memory_parameters=("side",),
 )
