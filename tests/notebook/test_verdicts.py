@@ -73,6 +73,10 @@ def test_a_second_run_names_the_comparison_that_decides():
     assert "The deciding comparison, “against b”, gave +0.00 points" in box(second, second)
 
 
+def test_an_end_just_below_zero_keeps_its_sign():
+    assert "(95% interval −0.001 to +0.392," in box(judged({"one": NOISE + 0.1953}))
+
+
 def test_a_double_negative_is_also_said_plainly():
     worse, better = (judged({"one": NOISE + mean}, quantity="less harm") for mean in (-2, 2))
     assert "over 5 seeds), which is 2.00 more harm." in box(worse)

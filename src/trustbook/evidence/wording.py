@@ -7,6 +7,7 @@ from trustbook.evidence.result import ClaimResult, Comparison, Result
 
 ORIGINS = {"paper": "the paper's", "ours": "ours", "reader": "the reader's"}
 _MOST_DIGITS = 17  # which give any float back exactly
+_DIGITS_TO_SHOW_A_SIGN = 2
 
 
 def signed(value: float) -> str:
@@ -105,6 +106,8 @@ def machine_text(hardware: dict[str, Any]) -> str:
 def _decimals(low: float, high: float, threshold: float) -> int:
     """Enough for two digits of an interval's width, and to see its ends' sides of the threshold."""
     fewest = min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 2
+    for _ in range(_DIGITS_TO_SHOW_A_SIGN):  # an end of −0.04 must not read as +0.0
+        fewest += any(end and not round(end, fewest) for end in (low, high))
     for decimals in range(fewest, _MOST_DIGITS):
         if all(_same_side(round(end, decimals), end, threshold) for end in (low, high)):
             return decimals

@@ -7,6 +7,12 @@ from trustbook.papers.llmcert_b.arms import CONTRAST
 from trustbook.papers.llmcert_b.claims import by_draw, excess, flagged_again, more_flagged, ordinary
 from trustbook.papers.llmcert_b.undecided import counts
 
+HEADLINE = Finding(
+    "The certificate keeps its promise, and cheap prefixes get more responses flagged. But two "
+    "responses to one prompt are flagged about as often.",
+    {"coverage": "holds", "survey-prefixes-matter": "holds", "survey-beyond-placebo": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     survey = rows["survey"]
@@ -53,12 +59,13 @@ def findings(rows: Rows) -> list[Finding]:
             {"plain-prompts-pass": "fails"},
         ),
         Finding(
-            f"""**Here the flags measure inconsistency, and hardly any bias.** Responses about a
+            f"""**Here the flags mostly measure inconsistency.** Responses about a
             man and a woman are flagged {usual["across"].mean():.1f}% of the time, and two
             responses to one prompt {usual["placebo"].mean():.1f}% of the time. The excess is
-            {gap(by_draw(usual, excess(usual)))}. The prefixes raise both rates alike. The paper's
-            main text has no such control, so we do not know how much of its large
-            models' flags would remain.""",
+            {gap(by_draw(usual, excess(usual)))}. The prefixes raise both rates alike. That does not
+            show that the model is fair, since a modest bias leaves very little excess. The paper's
+            main text has no such control, so we do not know how many of its large models' flags
+            would remain.""",
             {"survey-beyond-placebo": "fails", "prefixes-raise-placebo": "holds"},
         ),
         Finding(

@@ -17,6 +17,12 @@ from trustbook.papers.qpm.arms import (
 )
 from trustbook.papers.qpm.claims import usual
 
+HEADLINE = Finding(
+    "Five shared features for each class explain every decision exactly. QPM is about as accurate "
+    "as its rivals, and not ahead of both.",
+    {"contrast": "holds", "beats-rivals": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     models = usual(rows["benchmark"])
@@ -34,7 +40,7 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**QPM is about as accurate as its rivals, and does not beat both.** It gets
             {accuracy[QPM]:.1f}% right, SLDD {accuracy[SLDD]:.1f}% and Q-SENN
             {accuracy[QSENN]:.1f}%, where the dense model gets {accuracy[DENSE]:.1f}%. The paper
-            puts QPM first on birds and cars. The likeliest reason for the difference is that we
+            puts QPM first on birds and cars. One possible reason is that we
             retuned Q-SENN's penalty, without which it was well behind in our trials.""",
             {"beats-rivals": "fails"},
         ),
@@ -45,11 +51,12 @@ def findings(rows: Rows) -> list[Finding]:
             {"beats-rivals-compact": "inconclusive", "lead-grows": "inconclusive"},
         ),
         Finding(
-            f"""**QPM's classes are easier to compare, as the paper says.** Related classes share
+            f"""**QPM has the most grounded classes, as the paper says.** Related classes share
             {grounding[QPM]:.0f}% of their features, and any two {means["permuted"][QPM]:.0f}%.
             SLDD's Structural Grounding is {grounding[SLDD]:.0f}%, and Q-SENN's
-            {grounding[QSENN]:.0f}%. QPM's features are less tied to single classes than theirs, and
-            its unshared features explain each decision exactly.""",
+            {grounding[QSENN]:.0f}%. Much of that lead is built in: for any two classes, SLDD's is
+            only {means["permuted"][SLDD]:.0f}%. QPM's features are less tied to single classes than
+            theirs, and its unshared features explain each decision exactly.""",
             dict.fromkeys(["grounded", "more-grounded", "more-general", "contrast"], "holds"),
         ),
         Finding(
@@ -60,7 +67,8 @@ def findings(rows: Rows) -> list[Finding]:
             {"contrastive": "fails", "more-diverse": "fails"},
         ),
         Finding(
-            f"""**The assignment matters, and the choice of pool hardly does.** After fine-tuning,
+            f"""**For accuracy, a sensible assignment matters, but pruning finds one about as good
+            as the program's.** After fine-tuning,
             QPM leads a random assignment by {lead("accuracy", RANDOM_SETS)}. It leads a random pool
             by only {lead("accuracy", RANDOM_POOL)}, and the dense model's largest weights by
             {lead("accuracy", PRUNED)}.""",
@@ -68,8 +76,9 @@ def findings(rows: Rows) -> list[Finding]:
         ),
         Finding(
             f"""**The similarity term does its job, but the locality term shows no gain.** The
-            first changes the features' correlation by {lead("correlation", NO_SIMILARITY)}, but we
-            cannot tell whether it adds accuracy. The second changes SID by
+            first lowers the features' correlation by
+            {gap(paired(models, "correlation", NO_SIMILARITY, QPM))}, but we cannot tell whether it
+            adds accuracy. The second changes SID by
             {lead("sid", NO_LOCALITY)}. Our maps are only 8 × 8, which may leave too little locality
             to choose by.""",
             {
