@@ -207,7 +207,8 @@ def _heat_maps(
     _show(axes[0], photograph)
     faint = (0.5 + photograph.mean(axis=2, keepdims=True) // 32 / 14).repeat(3, axis=2)
     for ax, (feature, colour) in zip(axes[1:], columns.items(), strict=True):
-        heat = (exhibits["maps"][row, feature] / exhibits["peaks"][feature]).clip(0, 1)
+        peak = exhibits["peaks"][feature] or 1  # a dead feature's is zero
+        heat = (exhibits["maps"][row, feature] / peak).clip(0, 1)
         cells = np.arange(len(photograph)) * side // len(photograph)
         strength = heat.reshape(side, side)[np.ix_(cells, cells)][..., None]
         _show(ax, faint * (1 - strength * (1 - np.array(to_rgb(colour)))))
