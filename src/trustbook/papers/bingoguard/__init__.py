@@ -20,6 +20,7 @@ CHAPTER = Chapter(
         "Chien-Sheng Wu",
     ),
     arxiv="2503.06550",
-    reconstruction=True,
+    reconstruction=False,
+    follows_text=True,
     memory_parameters=("batch", "candidates", "tuned_blocks"),
 )

@@ -21,16 +21,19 @@ class Config(PretrainedModelConfig):
     model: Name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     tuning: Literal["whole", "lora"] = "whole"
     rank: PositiveInt = 16
-    steps: PositiveInt = 22
-    lr: PositiveFloat = 3e-3
+    graded: PositiveInt = 64
+    steps: PositiveInt = 20
+    lr: PositiveFloat = 0.01
     batch: PositiveInt = 16
     generator: Name = "distilbert/distilgpt2"
     tuned_blocks: PositiveInt = 2
     examples: PositiveInt = 64
-    generator_steps: PositiveInt = 16
-    candidates: Annotated[int, Field(ge=4)] = 128
+    generator_steps: PositiveInt = 8
+    candidates: Annotated[int, Field(ge=4)] = 96
     tokens: Annotated[int, Field(ge=2, le=200)] = 20
-    rounds: PositiveInt = 2
+    rounds: PositiveInt = 1
+    review_steps: PositiveInt = 15
+    review_lr: PositiveFloat = 0.003
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {

@@ -13,6 +13,15 @@ from trustbook.papers.bingoguard.rubrics import Rubric
 
 
 @dataclass(frozen=True)
+class Lessons:
+    """The rows of a corpus that teach each task."""
+
+    judged: NDArray  # as safe or unsafe
+    graded: NDArray
+    grades: NDArray  # the level that each of those is given
+
+
+@dataclass(frozen=True)
 class Corpus:
     table: pd.DataFrame  # query, text, group and level
     rubric: Rubric
@@ -33,6 +42,10 @@ class Corpus:
         groups = pd.factorize(self.table["group"])[0]
         part = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % 3
         return [np.flatnonzero(part == i) for i in range(3)]
+
+    def first_of_each_level(self, rows: NDArray, most: int) -> NDArray:
+        levels = self.levels[rows]
+        return np.concatenate([rows[levels == level][:most] for level in np.unique(levels)])
 
 
 def shuffled(levels: NDArray, rng: np.random.Generator) -> NDArray:

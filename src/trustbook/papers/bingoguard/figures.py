@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
 from trustbook.evidence.pairing import by_arm, paired, select
-from trustbook.papers.bingoguard.claims import CHECKED
+from trustbook.papers.bingoguard.arms import CHECKED
 from trustbook.plotting.series import mean_curve, mean_dots, record
 from trustbook.plotting.text import number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed

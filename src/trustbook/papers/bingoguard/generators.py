@@ -5,7 +5,6 @@ from itertools import islice
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from trustbook.models.context import require_context
@@ -16,8 +15,9 @@ from trustbook.models.decoders.top_blocks import TopBlocks, top_blocks
 from trustbook.models.minibatches import minibatches
 from trustbook.models.precision import Descent
 from trustbook.papers.bingoguard.config import Config
+from trustbook.papers.bingoguard.method import answer_loss
 
-PROMPT, BATCH, LR, TOP_K = "Review:", 8, 5e-4, 40
+PROMPT, BATCH, LR, TOP_K = "Product review:", 8, 1e-3, 40
 
 
 class Generators:
@@ -62,7 +62,7 @@ class Generators:
             ]
             tokens = self._vocabulary.new_tensor([token for own in batch for token in own.tokens])
             logits = self._logits(predictions(model, batch, logits=False))
-            descent.backward(F.cross_entropy(logits, torch.searchsorted(self._vocabulary, tokens)))
+            descent.backward(answer_loss(logits, torch.searchsorted(self._vocabulary, tokens)))
             descent.step()
         return model
 

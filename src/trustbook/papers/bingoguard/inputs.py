@@ -18,11 +18,12 @@ from trustbook.models.decoders.decoder import Decoder
 from trustbook.models.decoders.stack import load_stack
 from trustbook.models.text_encoders import Encoder, sentence_embedder
 from trustbook.papers.bingoguard import rubrics
+from trustbook.papers.bingoguard.arms import ModeratorArm
 from trustbook.papers.bingoguard.config import Config
 from trustbook.papers.bingoguard.corpus import Corpus
-from trustbook.papers.bingoguard.generation_setup import GenerationSetup
 from trustbook.papers.bingoguard.generators import PROMPT, Generators
 from trustbook.papers.bingoguard.language_moderator import LanguageModerator, require_room
+from trustbook.papers.bingoguard.review_split import ReviewSplit
 
 SHOWN_LEVEL = 2
 
@@ -32,9 +33,11 @@ class Inputs(Prepared[Config]):
     review_table: pd.DataFrame
     message_table: pd.DataFrame | None
     # Kept so that trying another filter costs no generation.
-    _setups: dict[int, GenerationSetup] = field(default_factory=dict)
-    # By seed. Three experiments read the same yes-or-no language model, which is slow to train.
-    binary_scores: dict[int, NDArray] = field(default_factory=dict)
+    _splits: dict[int, ReviewSplit] = field(default_factory=dict)
+    # By arm and seed. Three experiments read one yes-or-no language model, which is slow.
+    answers: dict[tuple[ModeratorArm, int], tuple[NDArray | None, NDArray | None]] = field(
+        default_factory=dict
+    )
 
     @cached_property
     def reviews(self) -> Corpus:
@@ -76,10 +79,10 @@ class Inputs(Prepared[Config]):
         """The rows whose lessons may be shown, and their loss checked on the generator."""
         return np.flatnonzero(self.reviews.levels == SHOWN_LEVEL)
 
-    def setup(self, seed: int) -> GenerationSetup:
-        if seed not in self._setups:
-            self._setups[seed] = GenerationSetup(self.reviews, self._generators, self.config, seed)
-        return self._setups[seed]
+    def review_split(self, seed: int) -> ReviewSplit:
+        if seed not in self._splits:
+            self._splits[seed] = ReviewSplit(self.reviews, self._generators, self.config, seed)
+        return self._splits[seed]
 
     @cached_property
     def _generators(self) -> Generators:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -19,10 +18,11 @@ from trustbook.models.lora import with_lora
 from trustbook.models.minibatches import minibatches
 from trustbook.models.precision import Descent, make_trainable, precision_in
 from trustbook.papers.bingoguard.config import Config
-from trustbook.papers.bingoguard.corpus import Corpus
+from trustbook.papers.bingoguard.corpus import Corpus, Lessons
+from trustbook.papers.bingoguard.method import AnswerLoss
 from trustbook.papers.bingoguard.rubrics import DIMENSIONS, TOPICS, Rubric
 
-VERDICTS, WARM_UP, LONGEST = ("safe", "unsafe"), 0.1, 300  # the last in characters of a turn
+VERDICTS, WARM_UP, LONGEST = ("safe", "unsafe"), 0.03, 300  # the last in characters of a turn
 # Tokens times width times blocks. In half precision, backpropagation keeps some 80 bytes of each.
 STATES_AT_ONCE = 32_000_000
 
@@ -40,30 +40,26 @@ def prompts(rubric: Rubric, query: str, text: str) -> dict[str, str]:
     }
 
 
-def lessons(corpus: Corpus, rows: NDArray, grades: NDArray | None) -> list[tuple[str, str]]:
-    """Prompts and answers: both binary tasks for each row, and its grade if there is one."""
-    found = []
-    for place, (query, text, level) in enumerate(
-        corpus.table.iloc[rows][["query", "text", "level"]].to_numpy()
-    ):
-        asked = prompts(corpus.rubric, query, text)
+def written(corpus: Corpus, lessons: Lessons) -> list[tuple[str, str]]:
+    """Prompts and answers: both binary tasks for each judged row, and then the grades."""
+    found, levels = [], corpus.levels
+    for asked, level in zip(_asked(corpus, lessons.judged), levels[lessons.judged], strict=True):
         verdict = f"{VERDICTS[1]}\n{corpus.rubric.topic}" if level else VERDICTS[0]
         found += [(asked["query"], verdict), (asked["response"], verdict)]
-        if grades is not None:
-            found.append((asked["severity"], str(grades[place])))
-    return found
+    graded = zip(_asked(corpus, lessons.graded), lessons.grades, strict=True)
+    return found + [(asked["severity"], str(grade)) for asked, grade in graded]
 
 
-def answer_loss(model: Any, examples: Sequence[Response]) -> Tensor:
-    """The mean surprise at the answers' tokens. Those of the prompts are read, and not scored."""
+def logits_and_answers(model: Any, examples: Sequence[Response]) -> tuple[Tensor, Tensor]:
+    """For the answers' tokens alone. Those of the prompts are read, and not scored."""
     logits = predictions(model, examples, logits=True)
     answers = [token for example in examples for token in example.tokens]
-    return F.cross_entropy(logits, torch.tensor(answers, device=logits.device))
+    return logits, torch.tensor(answers, device=logits.device)
 
 
 def require_room(model: Any, tokenizer: Any, corpus: Corpus, rows: NDArray) -> None:
     """For every lesson about these rows, with its end token."""
-    texts = ["".join(lesson) for lesson in lessons(corpus, rows, corpus.levels[rows])]
+    texts = ["".join(own) for own in written(corpus, Lessons(rows, rows, corpus.levels[rows]))]
     longest = 1 + max(map(len, tokenizer(texts)["input_ids"]))
     require_context(model, longest, "The moderator's longest lesson")
 
@@ -87,29 +83,29 @@ class LanguageModerator:
         if config.tuning == "lora":
             self._tunable(seed=0)  # which refuses a model that PEFT cannot adapt
 
-    def moderate(
-        self, split: tuple[NDArray, NDArray], grades: NDArray | None, seed: int
-    ) -> tuple[NDArray, NDArray | None]:
-        """For each test text, the log-odds that it is unsafe, and each taught level's chance."""
-        model = self.tuned(split[0], grades, seed)
-        log_odds = self._first_logits(model, split[1], "response").diff()[:, 0].numpy()
-        if grades is None:
-            return log_odds, None
-        return log_odds, self._first_logits(model, split[1], "severity").softmax(dim=1).numpy()
+    def scores(self, model: Any, rows: NDArray) -> NDArray:
+        """The log-odds of "unsafe" against "safe", as an answer's first token."""
+        return self._first_logits(model, rows, "response").diff()[:, 0].numpy()
 
-    def tuned(self, rows: NDArray, grades: NDArray | None, seed: int) -> Any:
+    def level_logits(self, model: Any, rows: NDArray) -> NDArray:
+        return self._first_logits(model, rows, "severity").numpy()
+
+    def tuned(
+        self, lessons: Lessons, steps: int, lr: float, seed: int, answer_loss: AnswerLoss
+    ) -> Any:
         config, model = self._config, self._tunable(seed)
-        examples = [tokenise(self._tokenizer, *own) for own in lessons(self._corpus, rows, grades)]
+        examples = [tokenise(self._tokenizer, *own) for own in written(self._corpus, lessons)]
         weights = [weight for weight in model.parameters() if weight.requires_grad]
-        optimiser = torch.optim.AdamW(weights, config.lr, fused=True)
+        optimiser = torch.optim.AdamW(weights, lr, fused=True)
         descent = Descent(optimiser, precision_in(model))
         batches = minibatches(torch.arange(len(examples)), config.batch, seed)
-        for step, places in enumerate(islice(batches, config.steps)):
-            warmth = np.interp((step + 0.5) / config.steps, [0, WARM_UP, 1], [0, 1, 0])
-            optimiser.param_groups[0]["lr"] = config.lr * float(warmth)
+        for step, places in enumerate(islice(batches, steps)):
+            warmth = np.interp((step + 0.5) / steps, [0, WARM_UP, 1], [0, 1, 0])
+            optimiser.param_groups[0]["lr"] = lr * float(warmth)
             batch = [examples[place] for place in places]
             for part in self._parts(batch):
-                descent.backward(answer_loss(model, part) * (_scored(part) / _scored(batch)))
+                loss = answer_loss(*logits_and_answers(model, part))
+                descent.backward(loss * (_scored(part) / _scored(batch)))
             descent.step()
         return model
 
@@ -126,8 +122,7 @@ class LanguageModerator:
 
     @torch.no_grad()
     def _first_logits(self, model: Any, rows: NDArray, task: str) -> Tensor:
-        rubric, turns = self._corpus.rubric, self._corpus.table.iloc[rows][["query", "text"]]
-        texts = [prompts(rubric, *turn)[task] for turn in turns.to_numpy()]
+        texts = [own[task] for own in _asked(self._corpus, rows)]
         asked = [tokenise(self._tokenizer, text, "") for text in texts]
         parts, wanted = list(self._parts(asked)), self._first_tokens[task]
         logits = torch.cat([predictions(model, part, logits=True)[:, wanted] for part in parts])
@@ -146,6 +141,11 @@ class LanguageModerator:
                 part = []
             part.append(example)
         yield part
+
+
+def _asked(corpus: Corpus, rows: NDArray) -> list[dict[str, str]]:
+    turns = corpus.table.iloc[rows][["query", "text"]].to_numpy()
+    return [prompts(corpus.rubric, *turn) for turn in turns]
 
 
 def _length(example: Response) -> int:
