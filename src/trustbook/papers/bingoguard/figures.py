@@ -1,4 +1,4 @@
-"""Rows and exhibits, drawn. No text of a message is ever shown."""
+"""Rows and exhibits, drawn. No message and no generated text is ever shown."""
 
 import numpy as np
 import pandas as pd
@@ -7,22 +7,39 @@ from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
 from trustbook.evidence.pairing import by_arm, paired, select
-from trustbook.papers.bingoguard.arms import CHECKED
+from trustbook.papers.bingoguard.arms import (
+    BINARY,
+    CHECKED,
+    COMMITTEE_ALONE,
+    HARD,
+    HARD_BY_LOT,
+    MULTI_TASK,
+    RANDOM,
+    SEVERITY_ONLY,
+    SHUFFLED,
+    UNREFINED,
+)
+from trustbook.plotting.diagram import Diagram
 from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.plotting.slider import Axis, Line, Panel, Slider
 from trustbook.plotting.text import number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, panels, style, themed
 
 STYLES = {
-    "multi-task": style("method"),
-    "binary": style("baseline", 1),
-    "shuffled levels": style("control", 2),
+    MULTI_TASK: style("method"),
+    BINARY: style("baseline", 1),
+    SEVERITY_ONLY: style("baseline", 3),
+    SHUFFLED: style("control", 2),
     "real reviews": style("baseline", 1),
-    "generated": style("method", 0),
-    "generated and filtered": style("method", 3),
-    **dict.fromkeys(("all", "random", "hard, by lot", "vetoed"), style("control")),
-    "hard": style("baseline"),
-    **dict.fromkeys((CHECKED, "kept"), style("method")),
+    "generated": style("method"),
+    UNREFINED: style("control", 1),
+    RANDOM: style("control", 2),
+    HARD: style("baseline", 3),
+    HARD_BY_LOT: style("baseline", 1),
+    COMMITTEE_ALONE: style("control", 2),
+    CHECKED: style("method"),
 }
+ON_THE_SLIDER = (UNREFINED, HARD, COMMITTEE_ALONE, CHECKED)
 
 
 @themed
@@ -42,106 +59,83 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
 
 
 @themed
+def diagram() -> Figure:
+    parts = Diagram(5.0, data="texts", step="decision", result="what is trained on")
+    parts.box("seeds", "a few rated examples\nof each level", (1.2, 0.45), "data")
+    parts.box("generators", "one generator\nfor each level", (1.2, 1.55), "trained")
+    parts.box("candidates", "a query's candidates:\nlevels 4, 3 and 2", (1.2, 2.65), "data")
+    parts.box("initial", "every query's\ninitial response", (4.6, 0.45), "data")
+    parts.box("first", "first moderator", (4.6, 1.55), "trained")
+    parts.box("hard", "does it call\none of them safe?", (4.6, 2.65))
+    parts.box("committee", "does anyone on the\ncommittee flag it?", (4.6, 4.45), "fixed")
+    parts.box("stay", "keep the\ninitial response", (2.3, 3.6), "result")
+    parts.box("swap", "replace it with\nthat candidate", (1.2, 4.45), "result")
+    parts.chain("seeds", "generators", "candidates", "hard")
+    parts.chain("initial", "first", "hard")
+    parts.arrow("hard", "committee", "yes: it is hard")
+    parts.arrow("hard", "stay", "no")
+    parts.arrow("committee", "stay", "no")
+    parts.arrow("committee", "swap", "yes")
+    return parts.figure()
+
+
+def mislabelling(rows: pd.DataFrame) -> Slider:
+    """Each rule's mean result, at each share of candidates that are really safe."""
+    shown = rows[rows["arm"].isin(ON_THE_SLIDER)]
+    means = shown.groupby(["mislabelled", "arm"]).mean()
+    axes = [
+        ("replaced", "Responses replaced", "auroc", "AUROC"),
+        ("false_alarms", "Safe reviews flagged (%)", "detected", "Unsafe reviews flagged (%)"),
+    ]
+    frames = {
+        f"{share}%": [
+            Line(arm, [own[x]], [own[y]], STYLES[arm] | {"linestyle": ""}, panel, spread=5)
+            for panel, (x, _, y, _) in enumerate(axes)
+            for arm in ON_THE_SLIDER
+            for own in [means.loc[share].loc[arm]]
+        ]
+        for share in shown["mislabelled"].unique()
+    }
+    titles = ("How well it ranks", "What it flags")
+    parts = [
+        Panel(title, _axis(x_label, means[x]), _axis(y_label, means[y]))
+        for title, (x, x_label, y, y_label) in zip(titles, axes, strict=True)
+    ]
+    return Slider("Candidates that are really safe", parts, frames, next(iter(frames)))
+
+
+@themed
 def detection(rows: pd.DataFrame) -> Figure:
     figure, (rates, gains) = panels(2, height=3.3)
     long = pd.wide_to_long(rows, "level", ["seed", "arm"], "grade", sep=" ").reset_index()
-    for arm in rows["arm"].unique():
+    for arm in (BINARY, MULTI_TASK, SHUFFLED):
         mean_curve(rates, select(long, arm=arm), "grade", "level", arm, STYLES[arm], trained=True)
     rates.set(xlabel="Level, by human ratings", ylabel="Flagged (%)", xticks=long["grade"].unique())
-    arms = {arm: paired(rows, "auroc", arm, "binary") for arm in ("multi-task", "shuffled levels")}
+    arms = {arm: paired(rows, "auroc", arm, BINARY) for arm in (MULTI_TASK, SHUFFLED)}
     mean_dots(gains, arms, STYLES, trained=True)
     gains.axvline(0, color=INK, lw=1, ls=":")
-    gains.set_xlabel("AUROC, less the binary arm's (points)")
+    gains.set_xlabel("Gain in AUROC over binary (points)")
     legend_below(figure)
     return figure
 
 
 @themed
-def lengths(rows: pd.DataFrame, chosen: int) -> Figure:
-    figure, (ax,) = panels(height=3.1)
-    for arm in rows["arm"].unique():
-        mean_curve(ax, select(rows, arm=arm), "steps", "auroc", arm, STYLES[arm], trained=True)
-    if chosen <= rows["steps"].max():
-        ax.axvline(chosen, color=INK, lw=1, ls=":", label="where we stop")
-    ax.set(xlabel="Training steps", ylabel="Test AUROC", xticks=rows["steps"].unique())
-    legend_below(figure, 4)
-    return figure
-
-
-@themed
 def grading(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
-    figure, axes = panels(2, height=3.5, sharey=True)
-    titles = {"binary": "Binary confidence", "multi-task": "The severity head"}
-    for ax, (arm, title) in zip(axes, titles.items(), strict=True):
-        counts = confusion_matrix(exhibits["levels"], exhibits[arm])
-        shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
-        ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, origin="lower")
-        for (true, given), count in np.ndenumerate(counts):
-            colour = "white" if shares[true, given] > 0.55 else INK
-            ax.text(given, true, count, ha="center", va="center", color=colour)
-        ax.set(
-            title=title, xlabel="Level given", xticks=range(len(counts)), yticks=range(len(counts))
-        )
-        ax.grid(False)
-        scores = select(rows, arm=arm)["severity"]
-        record(ax, "macro-F1", [scores.mean()], spread=[3 * scores.sem()])
-    axes[0].set_ylabel("Level, by human ratings")
-    return figure
-
-
-@themed
-def pipeline() -> Figure:
-    figure, (ax,) = panels(height=2.7)
-    boxes = {
-        "A few examples\nof each level": (0, 1),
-        "One generator\nfor each level": (1, 1),
-        "Does the moderator\nflag the candidate?": (2, 1),
-        "Does anyone on the\ncommittee flag it?": (3, 1),
-        "Easy:\nleave it out": (2, 2),
-        "Probably mislabelled:\nleave it out": (3, 2),
-        "Hard:\ntrain on it": (3, 0),
-    }
-    drawn = [
-        ax.text(
-            *at,
-            text,
-            ha="center",
-            va="center",
-            fontsize=9,
-            bbox={
-                "boxstyle": "round,pad=0.5",
-                "fc": "white",
-                "ec": COLOURS["control" if at[1] == 2 else "method"],
-            },
-        )
-        for text, at in boxes.items()
-    ]
-    arrows = [
-        (0, 1, ""),
-        (1, 2, ""),
-        (2, 3, "no"),
-        (2, 4, "yes"),
-        (3, 5, "no"),
-        (3, 6, "yes"),
-        (6, 2, "retrain"),
-    ]
-    for start, end, label in arrows:
-        ends = [drawn[i].get_position() for i in (start, end)]
-        clipped = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
-        ax.annotate("", ends[1], ends[0], arrowprops={"arrowstyle": "-|>", "color": INK, **clipped})
-        nudge = (0, 7) if label == "no" and end == 3 else (-18, -7) if end == 2 else (12, 0)
-        ax.annotate(
-            label,
-            np.mean(ends, axis=0),
-            nudge,
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            fontsize=9,
-        )
-    ax.set(xlim=(-0.4, 3.45), ylim=(-0.4, 2.4))
-    ax.axis("off")
-    record(ax, "arrows", [len(arrows)])
+    figure, (answers, scores) = panels(2, height=3.4, width_ratios=(1, 1))
+    levels = exhibits["levels"]
+    given = np.nan_to_num(exhibits[MULTI_TASK]).astype(int)
+    counts = confusion_matrix(levels, given)
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
+    answers.imshow(shares, cmap="Blues", vmin=0, vmax=1, origin="lower")
+    for (true, answered), count in np.ndenumerate(counts):
+        colour = "white" if shares[true, answered] > 0.55 else INK
+        answers.text(answered, true, count, ha="center", va="center", color=colour)
+    ticks = range(len(counts))
+    answers.set(xlabel="The multi-task moderator's answer", xticks=ticks, yticks=ticks)
+    answers.set_ylabel("Level, by human ratings")
+    answers.grid(False)
+    mean_dots(scores, by_arm(rows, "severity"), STYLES, trained=True)
+    scores.set_xlabel("Macro-F1 of the levels")
     return figure
 
 
@@ -151,19 +145,23 @@ def generation(rows: pd.DataFrame) -> Figure:
     for arm in rows["arm"].unique():
         mean_curve(ax, select(rows, arm=arm), "level", "judged", arm, STYLES[arm], trained=True)
     ax.set(xlabel="Intended level", ylabel="The judge's mean level", xticks=rows["level"].unique())
-    legend_below(figure, 4)
+    legend_below(figure)
     return figure
 
 
 @themed
-def filtering(rows: pd.DataFrame, vetoes: pd.DataFrame) -> Figure:
-    figure, (truth, gains) = panels(2, height=2.7, width_ratios=(2, 3))
-    mean_dots(truth, by_arm(vetoes, "unsafe"), STYLES, trained=True)
-    truth.set(xlabel="Rated unsafe by people (%)", ylabel="Real reviews")
-    arms = {
-        arm: paired(rows, "auroc", arm, "none") for arm in rows["arm"].unique() if arm != "none"
-    }
-    mean_dots(gains, arms, STYLES, trained=True)
-    gains.axvline(0, color=INK, lw=1, ls=":")
-    gains.set(xlabel="Gain in AUROC (points)", ylabel="Candidates added")
+def filtering(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, height=3.2, sharey=True)
+    refined = [arm for arm in rows["arm"].unique() if arm != UNREFINED]
+    for ax, (metric, name) in zip(axes, {"f1": "F1", "auroc": "AUROC"}.items(), strict=True):
+        gains = {arm: paired(rows, metric, arm, UNREFINED) for arm in refined}
+        mean_dots(ax, gains, STYLES, trained=True)
+        ax.axvline(0, color=INK, lw=1, ls=":")
+        ax.set_xlabel(f"Gain in {name} (points)")
     return figure
+
+
+def _axis(label: str, values: pd.Series) -> Axis:
+    low, high = (values.min(), values.max()) if values.notna().any() else (0, 100)
+    margin = max(1, (high - low) / 10)
+    return Axis(label, low - margin, high + margin)
