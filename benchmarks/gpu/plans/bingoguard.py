@@ -9,7 +9,7 @@ from trustbook.data.datasets.convabuse import load_messages
 from trustbook.papers.bingoguard.config import Config
 
 MODERATING = ("first_look", "mixtures", "moderators")
-OTHERS = ("answer_only", "lengths", "generation", "committee", "filtering")
+OTHERS = ("answer_only", "rated_candidates", "level_mix", "generation", "committee", "filtering")
 _PASSES = 2  # the whole model takes a batch in about so many, where a few of its blocks take one
 _STEPS = (2, 6)  # the first holds no state of the optimiser yet
 _ROWS, _LONGER_THAN = (81, 102), 0.8

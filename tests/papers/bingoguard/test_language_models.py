@@ -15,15 +15,17 @@ from trustbook.models.decoders.sampling import gumbel_noise
 from trustbook.models.decoders.stack import load_stack
 from trustbook.papers.bingoguard import claims, experiments, inputs, language_moderator, own_data
 from trustbook.papers.bingoguard.config import Config
-from trustbook.papers.bingoguard.corpus import Corpus
+from trustbook.papers.bingoguard.corpus import Corpus, Lessons
 from trustbook.papers.bingoguard.float32_copy import float32_copy
 from trustbook.papers.bingoguard.generators import PROMPT, Generators
 from trustbook.papers.bingoguard.language_moderator import LanguageModerator
+from trustbook.papers.bingoguard.method import answer_loss
 from trustbook.papers.bingoguard.rubrics import Rubric
 
 CPU, ROWS = torch.device("cpu"), np.arange(3)
 TABLE = pd.DataFrame({"query": "", "text": ["fine", "very dull", "not"], "level": [0, 1, 2]})
 CORPUS = Corpus(TABLE, Rubric("film", ("",) * 3), None)
+VERDICTS_ALONE, BOTH_TASKS = Lessons(ROWS, ROWS[:0], ROWS[:0]), Lessons(ROWS, ROWS, CORPUS.levels)
 UNLISTED = ["granite", "cohere", "opt", "bloom", "gpt_neo", "mixtral"]
 
 
@@ -56,6 +58,16 @@ def moderator_of(loaded, **parameters):
     return LanguageModerator(loaded[0].model, loaded[1], CORPUS, config)
 
 
+def trained(moderator, lessons):
+    config = moderator._config
+    return moderator.tuned(lessons, config.steps, config.lr, 0, answer_loss)
+
+
+def answers_of(moderator):
+    model = trained(moderator, BOTH_TASKS)
+    return moderator.scores(model, ROWS), moderator.level_logits(model, ROWS)
+
+
 def assert_both_read_the_models_own_logits(loaded):
     (stack, tokenizer), texts = loaded, ["a very good film", "the plot is so dull"]
     config = Config.resolve(profile="smoke").model_copy(update={"tokens": 1})
@@ -70,7 +82,8 @@ def assert_both_read_the_models_own_logits(loaded):
     )
 
     moderator = moderator_of(loaded, tuning="lora", steps=2, lr=0.05)
-    tuned, (scores, _) = moderator.tuned(ROWS, None, 0), moderator.moderate((ROWS, ROWS), None, 0)
+    tuned = trained(moderator, VERDICTS_ALONE)
+    scores = moderator.scores(tuned, ROWS)
     for text, score in zip(TABLE["text"], scores, strict=True):
         ids = torch.tensor([tokenizer(text)["input_ids"]])
         verdicts = tokenizer.convert_tokens_to_ids(list(language_moderator.VERDICTS))
@@ -94,7 +107,7 @@ def test_each_family_trains_in_half_precision_and_widens_exactly(load, short_pro
     frozen = {weight.data_ptr() for weight in stack.model.parameters()}
     for tuned in (
         generators._tuned(["a good film"], 0),
-        moderator_of(loaded, tuning="lora", steps=1).tuned(ROWS, None, 0),
+        trained(moderator_of(loaded, tuning="lora", steps=1), VERDICTS_ALONE),
     ):
         for weight in tuned.parameters():
             assert (weight.data_ptr() in frozen) != weight.requires_grad
@@ -112,9 +125,9 @@ def test_the_moderator_learns_all_its_answers(load, short_prompts, tuning, preci
     loaded = load("llama", precision)
     before = [weight.clone() for weight in loaded[0].model.parameters()]
     moderator = moderator_of(loaded, tuning=tuning, steps=30, lr=0.02)
-    scores, chances = moderator.moderate((ROWS, ROWS), CORPUS.levels, 0)
+    scores, logits = answers_of(moderator)
     assert (scores > 0).tolist() == [False, True, True]
-    assert chances.argmax(axis=1).tolist() == [0, 1, 2]
+    assert logits.argmax(axis=1).tolist() == [0, 1, 2]
     assert all(map(torch.equal, before, loaded[0].model.parameters()))
 
 
@@ -122,7 +135,7 @@ def test_a_batch_in_several_passes_trains_as_it_would_in_one(load, short_prompts
     moderator, found = moderator_of(load("llama"), steps=3, lr=0.01), []
     for states in (10**9, 8 * 32 * 3):
         monkeypatch.setattr(language_moderator, "STATES_AT_ONCE", states)
-        found.append(np.c_[moderator.moderate((ROWS, ROWS), CORPUS.levels, 0)])
+        found.append(np.c_[answers_of(moderator)])
     assert np.allclose(*found, atol=1e-3)
     examples = [tokenise(moderator._tokenizer, "a " * count, "") for count in (8, 1, 3, 2)]
     assert [len(part) for part in moderator._parts(examples)] == [2, 1, 1]
@@ -131,13 +144,13 @@ def test_a_batch_in_several_passes_trains_as_it_would_in_one(load, short_prompts
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ({"profile": "book"}, ("heads", 22, 3e-3)),
+        ({"profile": "book"}, ("heads", 20, 0.01)),
         ({"profile": "book", "tuning": "lora"}, ("language model", 250, 5e-4)),
-        ({"profile": "smoke", "moderator": "language model"}, ("language model", 22, 5e-5)),
+        ({"profile": "smoke", "moderator": "language model"}, ("language model", 20, 5e-5)),
         ({"profile": "full"}, ("language model", 250, 5e-5)),
         ({"profile": "full", "tuning": "lora"}, ("language model", 250, 5e-4)),
         ({"profile": "full", "tuning": "lora", "lr": 5e-5}, ("language model", 250, 5e-5)),
-        ({"profile": "full", "moderator": "heads"}, ("heads", 22, 3e-3)),
+        ({"profile": "full", "moderator": "heads"}, ("heads", 20, 0.01)),
     ],
 )
 def test_settings_that_were_not_given_suit_what_is_trained(given, expected):

@@ -22,5 +22,6 @@ CHAPTER = Chapter(
     arxiv="2503.06550",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"n_seeds": 16, "moderator_seeds": 30},
     memory_parameters=("batch", "candidates", "tuned_blocks"),
 )
