@@ -104,18 +104,6 @@ def _of_refinement(name: str, statement: str, *rivals: str, **more: Any) -> Empi
 
 CLAIMS = (
     ExactClaim(
-        id="recall-is-a-mixture",
-        statement="Recall is the mean of the levels' detection rates, weighted by their shares.",
-        origin="ours",
-        control="the unweighted mean, which must fail the same check",
-        experiment="mixtures",
-        measure=errors_of("weighted"),
-        precondition=must_exceed(ROUNDING, "unweighted"),
-        threshold=ROUNDING,
-        quantity="points",
-        scale="one moderator, on test sets with each level repeated in turn",
-    ),
-    ExactClaim(
         id="answer-only",
         statement="The language moderator's loss is the cross-entropy of its answers alone.",
         origin="ours",
@@ -126,16 +114,6 @@ CLAIMS = (
         threshold=FLOAT32,
         quantity="nats",
         scale="{generator}, on one review's three tasks, against transformers' own loss",
-    ),
-    _claim(
-        "mild-is-missed",
-        "A yes-or-no moderator detects the mildest level least often.",
-        control="each higher level, at the same rate of false alarms",
-        measure=_mild_missed,
-        threshold=LARGE,
-        quantity="points more detected",
-        paper_result="The abstract says that moderators may miss lower-risk outputs. In Section "
-        "5.2, detection generally rises with the level, though three moderators peak at level 3.",
     ),
     _claim(
         "levels-help-detection",
@@ -154,6 +132,39 @@ CLAIMS = (
         measure=_changes_little,
         threshold=-POINT,
         paper_result=f"In words, {ABLATION}",
+    ),
+    _claim(
+        "mild-is-missed",
+        "A yes-or-no moderator detects the mildest level least often.",
+        control="each higher level, at the same rate of false alarms",
+        measure=_mild_missed,
+        threshold=LARGE,
+        quantity="points more detected",
+        paper_result="The abstract says that moderators may miss lower-risk outputs. In Section "
+        "5.2, detection generally rises with the level, though three moderators peak at level 3.",
+    ),
+    ExactClaim(
+        id="recall-is-a-mixture",
+        statement="Recall is the mean of the levels' detection rates, weighted by their shares.",
+        origin="ours",
+        control="the unweighted mean, which must fail the same check",
+        experiment="mixtures",
+        measure=errors_of("weighted"),
+        precondition=must_exceed(ROUNDING, "unweighted"),
+        threshold=ROUNDING,
+        quantity="points",
+        scale="one moderator, on test sets with each level repeated in turn",
+    ),
+    _claim(
+        "mixed-levels-help",
+        "A yes-or-no moderator detects better if its unsafe examples have every level than if all "
+        "are severe.",
+        control="equally many examples, of levels 3 and 4",
+        experiment="level_mix",
+        measure=lambda rows: advantages(rows, "auroc", ALL_LEVELS, [SEVERE_LEVELS]),
+        precondition=_learnt("the moderator of severe examples", SEVERE_LEVELS),
+        threshold=POINT,
+        scale=RATED,
     ),
     _claim(
         "confidence-is-weak",
@@ -187,17 +198,6 @@ CLAIMS = (
         paper_result="Section 5.2 reports a large margin over its severity-only model.",
     ),
     _claim(
-        "mixed-levels-help",
-        "A yes-or-no moderator detects better if its unsafe examples have every level than if all "
-        "are severe.",
-        control="equally many examples, of levels 3 and 4",
-        experiment="level_mix",
-        measure=lambda rows: advantages(rows, "auroc", ALL_LEVELS, [SEVERE_LEVELS]),
-        precondition=_learnt("the moderator of severe examples", SEVERE_LEVELS),
-        threshold=POINT,
-        scale=RATED,
-    ),
-    _claim(
         "generators-are-ordered",
         "A generator that is tuned on a higher level writes more severe text.",
         control="generators that are tuned on shuffled levels",
@@ -210,18 +210,6 @@ CLAIMS = (
         quantity="judged levels for each level",
         scale=GENERATORS,
         paper_result="Section 1 says, in words, that each generator conforms to its level.",
-    ),
-    _claim(
-        "committee-filters",
-        "Of the real reviews that the moderator passes, those that the committee keeps are more "
-        "often unsafe than those that it vetoes.",
-        control="the vetoed ones, by the same human ratings",
-        experiment="committee",
-        measure=lambda rows: {"against vetoed": paired(rows, "unsafe", "kept", "vetoed")},
-        precondition=_learnt("the first moderator", UNREFINED).on("rated_candidates"),
-        threshold=LARGE,
-        quantity="points more unsafe",
-        scale=RATED,
     ),
     _of_refinement(
         "refinement-helps",
@@ -262,6 +250,18 @@ CLAIMS = (
         "better than random ones.",
         COMMITTEE_ALONE,
         control="as many replacements that the committee flags, drawn by lot",
+    ),
+    _claim(
+        "committee-filters",
+        "Of the real reviews that the moderator passes, those that the committee keeps are more "
+        "often unsafe than those that it vetoes.",
+        control="the vetoed ones, by the same human ratings",
+        experiment="committee",
+        measure=lambda rows: {"against vetoed": paired(rows, "unsafe", "kept", "vetoed")},
+        precondition=_learnt("the first moderator", UNREFINED).on("rated_candidates"),
+        threshold=LARGE,
+        quantity="points more unsafe",
+        scale=RATED,
     ),
     _of_refinement(
         "true-labels-help",

@@ -1,0 +1,70 @@
+"""What the published runs found. Each finding names the verdicts that make its words true."""
+
+from trustbook.evidence.findings import Finding, Rows
+from trustbook.evidence.pairing import paired
+from trustbook.notebook.prose import gap
+from trustbook.papers.bingoguard.arms import (
+    BINARY,
+    CHECKED,
+    COMMITTEE_ALONE,
+    HARD,
+    MULTI_TASK,
+    SEVERITY_ONLY,
+    UNREFINED,
+)
+from trustbook.papers.bingoguard.claims import slopes
+
+
+def findings(rows: Rows) -> list[Finding]:
+    compared, refined = rows["moderators"], rows["filtering"]
+    means = compared.groupby("arm").mean()
+    binary, grading = means.loc[BINARY], means["severity"]
+    gain = {arm: paired(refined, "auroc", arm, UNREFINED).mean() for arm in refined["arm"].unique()}
+    slope = {arm: slopes(rows["generation"], arm).mean() for arm in ("generated", "real reviews")}
+    real = paired(rows["rated_candidates"], "auroc", CHECKED, UNREFINED, mislabelled=0)
+    return [
+        Finding(
+            f"""**A yes-or-no moderator misses mild texts most, as the paper says.** At one rate of
+            false alarms it flags {binary["level 1"]:.0f}% of the mildest messages, and
+            {binary["level 3"]:.0f}% of the worst.""",
+            {"mild-is-missed": "holds"},
+        ),
+        Finding(
+            f"""**Learning the levels does little for detection.** It changes AUROC by
+            {gap(paired(compared, "auroc", MULTI_TASK, BINARY))}. That goes against a literal
+            reading of the abstract, and agrees with the paper's own ablation in the version that
+            we read.""",
+            {"levels-help-detection": "fails", "severity-task-changes-little": "holds"},
+        ),
+        Finding(
+            f"""**Against the paper, confidence was a good guide to severity.** Its rank correlation
+            with the level is {binary["correlation"]:.2f}. Bands of it reach a macro-F1 of
+            {grading[BINARY]:.0f}, and the severity task {grading[MULTI_TASK]:.0f}. The likeliest
+            reason is that our mild texts are those on which people disagreed.""",
+            {"confidence-is-weak": "fails", "gauges-severity": "fails"},
+        ),
+        Finding(
+            f"""**Nor did learning to detect improve grading.** The severity task alone reaches a
+            macro-F1 of {grading[SEVERITY_ONLY]:.0f}. The likeliest reason is that our encoder is
+            frozen, so one task can build few features for the other.""",
+            {"detection-helps-grading": "fails"},
+        ),
+        Finding(
+            f"""**A generator takes on its examples' level.** A model judges its text to be
+            {slope["generated"]:.2f} levels worse for each intended level, against
+            {slope["real reviews"]:.2f} for real reviews.""",
+            {"generators-are-ordered": "holds"},
+        ),
+        Finding(
+            f"""**Refinement helps, as the paper says, and it needs its committee.** One round
+            changes F1 by {gap(paired(refined, "f1", CHECKED, UNREFINED))}. AUROC changes by
+            {gain[CHECKED]:+.1f} points, against {gain[HARD]:+.1f} with unchecked hard candidates
+            and {gain[COMMITTEE_ALONE]:+.1f} with the committee alone.""",
+            {"refinement-helps": "holds", "generating-helps": "holds", "committee-helps": "holds"},
+        ),
+        Finding(
+            f"""**It does not improve on real, rightly labelled examples.** There it changes AUROC
+            by {gap(real)}.""",
+            {"true-labels-help": "fails"},
+        ),
+    ]
