@@ -39,15 +39,18 @@ def findings(rows: Rows) -> list[Finding]:
         Finding(
             f"""**Against the paper, confidence was a good guide to severity.** Its rank correlation
             with the level is {binary["correlation"]:.2f}. Bands of it reach a macro-F1 of
-            {grading[BINARY]:.0f}, and the severity task {grading[MULTI_TASK]:.0f}. The likeliest
+            {grading[BINARY]:.1f}, and the multi-task moderator {grading[MULTI_TASK]:.1f}, a lead
+            too uncertain to judge. The likeliest
             reason is that our mild texts are those on which people disagreed.""",
-            {"confidence-is-weak": "fails", "gauges-severity": "fails"},
+            {"confidence-is-weak": "fails", "gauges-severity": "inconclusive"},
         ),
         Finding(
-            f"""**Nor did learning to detect improve grading.** The severity task alone reaches a
-            macro-F1 of {grading[SEVERITY_ONLY]:.0f}. The likeliest reason is that our encoder is
-            frozen, so one task can build few features for the other.""",
-            {"detection-helps-grading": "fails"},
+            f"""**Learning to detect did not improve grading by the paper's large margin.** Against
+            the severity task alone, macro-F1 changes by
+            {gap(paired(compared, "severity", MULTI_TASK, SEVERITY_ONLY))}, so a small gain remains
+            possible. The likeliest reason is that our encoder is frozen, so one task can build few
+            features for the other.""",
+            {"detection-helps-grading": "inconclusive"},
         ),
         Finding(
             f"""**A generator takes on its examples' level.** A model judges its text to be
@@ -56,14 +59,19 @@ def findings(rows: Rows) -> list[Finding]:
             {"generators-are-ordered": "holds"},
         ),
         Finding(
-            f"""**Refinement helps, as the paper says, and it needs its committee.** One round
-            changes F1 by {gap(paired(refined, "f1", CHECKED, UNREFINED))}. AUROC changes by
+            f"""**Refinement helps a little, and it needs its committee.** One round changes F1 by
+            {gap(paired(refined, "f1", CHECKED, UNREFINED))}. That has the sign of the paper's gain
+            of 2.8, but is too near our threshold of one point to decide. AUROC changes by
             {gain[CHECKED]:+.1f} points, against {gain[HARD]:+.1f} with unchecked hard candidates
             and {gain[COMMITTEE_ALONE]:+.1f} with the committee alone.""",
-            {"refinement-helps": "holds", "generating-helps": "holds", "committee-helps": "holds"},
+            {
+                "refinement-helps": "inconclusive",
+                "generating-helps": "holds",
+                "committee-helps": "holds",
+            },
         ),
         Finding(
-            f"""**It does not improve on real, rightly labelled examples.** There it changes AUROC
+            f"""**Refinement does not improve on real, rightly labelled examples.** There it changes AUROC
             by {gap(real)}.""",
             {"true-labels-help": "fails"},
         ),
