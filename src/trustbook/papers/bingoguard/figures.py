@@ -60,7 +60,7 @@ def first_look(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
 
 @themed
 def diagram() -> Figure:
-    parts = Diagram(5.0, data="texts", step="decision", result="what is trained on")
+    parts = Diagram(5.0, data="texts", step="decision", fixed="other moderators", result="outcome")
     parts.box("seeds", "a few rated examples\nof each level", (1.2, 0.45), "data")
     parts.box("generators", "one generator\nfor each level", (1.2, 1.55), "trained")
     parts.box("candidates", "a query's candidates:\nlevels 4, 3 and 2", (1.2, 2.65), "data")

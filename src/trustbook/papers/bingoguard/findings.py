@@ -61,9 +61,9 @@ def findings(rows: Rows) -> list[Finding]:
         Finding(
             f"""**Refinement helps a little, and it needs its committee.** One round changes F1 by
             {gap(paired(refined, "f1", CHECKED, UNREFINED))}. That has the sign of the paper's gain
-            of 2.8, but is too near our threshold of one point to decide. AUROC changes by
-            {gain[CHECKED]:+.1f} points, against {gain[HARD]:+.1f} with unchecked hard candidates
-            and {gain[COMMITTEE_ALONE]:+.1f} with the committee alone.""",
+            of 2.8, but is too near our threshold of one point to decide. AUROC rises by
+            {gain[CHECKED]:.1f} points. It rises by {gain[COMMITTEE_ALONE]:.1f} with the committee
+            alone, and falls by {-gain[HARD]:.1f} with unchecked hard candidates.""",
             {
                 "refinement-helps": "inconclusive",
                 "generating-helps": "holds",
@@ -71,8 +71,8 @@ def findings(rows: Rows) -> list[Finding]:
             },
         ),
         Finding(
-            f"""**Refinement does not improve on real, rightly labelled examples.** There it changes AUROC
-            by {gap(real)}.""",
+            f"""**Refinement does not improve on real, rightly labelled examples.** There it
+            changes AUROC by {gap(real)}.""",
             {"true-labels-help": "fails"},
         ),
     ]
