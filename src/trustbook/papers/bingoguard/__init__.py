@@ -20,6 +20,8 @@ CHAPTER = Chapter(
         "Chien-Sheng Wu",
     ),
     arxiv="2503.06550",
-    reconstruction=True,
+    reconstruction=False,
+    follows_text=True,
+    second_run_seeds={"n_seeds": 16, "moderator_seeds": 30},
     memory_parameters=("batch", "candidates", "tuned_blocks"),
 )
