@@ -14,6 +14,17 @@ from trustbook.papers.bingoguard.arms import (
 )
 from trustbook.papers.bingoguard.claims import slopes
 
+HEADLINE = Finding(
+    "A yes-or-no filter misses mild texts most. Learning the levels does little for detection, "
+    "and hard examples help if a committee checks them.",
+    {
+        "mild-is-missed": "holds",
+        "severity-task-changes-little": "holds",
+        "generating-helps": "holds",
+        "committee-helps": "holds",
+    },
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     compared, refined = rows["moderators"], rows["filtering"]
