@@ -3,7 +3,6 @@
 import math
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from trustbook.models.networks import mlp
@@ -32,6 +31,12 @@ def first_anchors(points: Tensor, voxel: float, offsets: int, seed: int) -> Anch
     return new_anchors(positions, 0.1 * features.to(positions), voxel, offsets)
 
 
+def blended(features: Tensor, weights: Tensor) -> Tensor:
+    """Each feature mixed with two coarser copies: every second, and every fourth, of its numbers."""
+    copies = (features[:, ::stride].repeat(1, stride) for stride in (1, 2, 4))
+    return (torch.stack(list(copies)) * weights.T[..., None]).sum(dim=0)
+
+
 class Decoder(nn.Module):
     """The public one uses the stored offsets. One that is given `place` predicts its own."""
 
@@ -40,12 +45,14 @@ class Decoder(nn.Module):
         sizes = {"opacity": 1, "colour": 3, "scale": 3, "rotation": 4} | (
             {"offset": 3} if place else {}
         )
+        first_seed = 16 * seed + 8 * bool(place)
         self.networks = nn.ModuleDict(
             {
-                name: mlp([FEATURES + 4, FEATURES, offsets * size], 16 * seed + i + 8 * bool(place))
+                name: mlp([FEATURES + 4, FEATURES, offsets * size], first_seed + i)
                 for i, (name, size) in enumerate(sizes.items())
             }
         )
+        self.blend = mlp([4, FEATURES, 3], first_seed + len(sizes))
         if place:  # a Gaussian that starts switched off gets no gradient
             nn.init.constant_(self.networks["opacity"].get_parameter("2.bias"), FIRST_OPACITY)
         self._offsets, self._place = offsets, place
@@ -54,11 +61,13 @@ class Decoder(nn.Module):
         """Anchor by anchor. A Gaussian whose opacity is not above zero is never drawn."""
         positions, scales = anchors["positions"], anchors["log_scales"].exp()
         ray = positions - camera.position.to(positions)
-        seen_from = [F.normalize(ray, dim=1), ray.norm(dim=1, keepdim=True) / DISTANCE - 1]
-        given = torch.cat([anchors["features"], *seen_from], dim=1)
+        distance = ray.norm(dim=1, keepdim=True)
+        view = torch.cat([ray / distance, distance / DISTANCE - 1], dim=1)
+        features = blended(anchors["features"], self.blend(view).softmax(dim=1))
+        given = torch.cat([features, view], dim=1)
         said = {k: own(given).unflatten(1, (self._offsets, -1)) for k, own in self.networks.items()}
         if self._place:
-            centres = self._place(positions, scales[:, :3], said["offset"])
+            centres = self._place(positions, said["offset"])
         else:
             centres = positions[:, None] + anchors["offsets"] * scales[:, None, :3]
         parts = (

@@ -8,24 +8,28 @@ from trustbook.measuring.parameters import ChapterConfig
 
 
 class Config(ChapterConfig):
-    seed: int = Field(200, ge=0, lt=2**31)  # the notebook says why not 100
+    seed: int = Field(300, ge=0, lt=2**31)  # lower seeds were used in exploring
     side: Annotated[int, Field(ge=16, le=1024)] = 64
     views: Annotated[int, Field(ge=6)] = 24
     points: Annotated[int, Field(ge=100)] = 20_000
     voxel: Annotated[float, Field(ge=0.01, le=1)] = 0.16
-    offsets: PositiveInt = 4
-    steps: PositiveInt = 350
+    offsets: PositiveInt = 10
+    steps: PositiveInt = 400
     growths: PositiveInt = 5
     tau: PositiveFloat = 3e-3
-    secret_tau: PositiveFloat = 1e-3
+    secret_every: PositiveInt = 4
     r_down: Annotated[float, Field(ge=1)] = 4
     tuned_r_down: Annotated[float, Field(ge=1)] = 16
-    secret_weight: PositiveFloat = 1
+    secret_weight: PositiveFloat = 10
     lr: PositiveFloat = 0.008
     private_opacity_lr: PositiveFloat = 0.003
+    private_offset_lr: PositiveFloat = 0.001
     message_weight: PositiveFloat = 0.25
     hider_width: PositiveInt = 64
     hider_lr: PositiveFloat = 0.0007
+    hider_point_rate: PositiveFloat = 1
+    hider_tau: PositiveFloat = 3e-3
+    hider_weight: PositiveFloat = 0.5
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
@@ -44,11 +48,9 @@ class Config(ChapterConfig):
             "views": 60,
             "points": 60_000,
             "voxel": 0.08,
-            "offsets": 10,
             "steps": 1750,
             "growths": 10,
             "tau": 1e-3,
-            "secret_tau": 3e-4,
         },
     }
 

@@ -20,29 +20,19 @@ class GrowthPoints:
     urge: Tensor
 
 
-def grow(
-    anchors: Anchors, points: GrowthPoints, config: Config, most: int | None = None
-) -> Anchors:
-    """New anchors in empty voxels, with their parents' features. Finer grids need more urge.
-
-    With `most`, thresholds give way to a count: the keenest that many are grown.
-    """
+def grow(anchors: Anchors, points: GrowthPoints, config: Config) -> Anchors:
+    """New anchors in empty voxels, with their parents' features. Finer grids need more urge."""
     taken, found = anchors["positions"].detach(), []
     for level in range(LEVELS):
         size, urge = config.voxel / 2**level, points.urge / 2**level
-        keen = urge.argsort(descending=True, stable=True)[: int((urge > (most is None)).sum())]
+        keen = urge.argsort(descending=True, stable=True)[: int((urge > 1).sum())]
         cells = (torch.cat([taken, points.centres[keen]]) / size).round()
         firsts = np.unique(cells.cpu().numpy(), axis=0, return_index=True)[1]
         fresh = torch.tensor(np.sort(firsts[firsts >= len(taken)]), device=keen.device)
-        parents = keen[fresh - len(taken)]
-        features = anchors["features"].detach()[parents // config.offsets]
-        found.append(
-            new_anchors(size * cells[fresh], features, size, config.offsets)
-            | {"urge": urge[parents]}
-        )
+        features = anchors["features"].detach()[keen[fresh - len(taken)] // config.offsets]
+        found.append(new_anchors(size * cells[fresh], features, size, config.offsets))
         taken = torch.cat([taken, found[-1]["positions"]])
-    grown = joined(*found)
-    return rows_of(grown, grown.pop("urge").argsort(descending=True, stable=True)[:most])
+    return joined(*found)
 
 
 def transparent(opacities: Tensor, offsets: int) -> Tensor:

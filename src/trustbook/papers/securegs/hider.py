@@ -1,7 +1,6 @@
 """GS-Hider (Zhang et al., 2024): render a map of features, and decode both scenes from that."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from trustbook.models.networks import seeded
+from trustbook.papers.securegs.anchors import first_anchors
 from trustbook.papers.securegs.cameras import Camera
 from trustbook.papers.securegs.config import Config
 from trustbook.papers.securegs.density import TRANSPARENT, rows_of
@@ -17,7 +17,7 @@ from trustbook.papers.securegs.optimiser import GrowingAdam, Pull, growth_steps
 from trustbook.papers.securegs.rasteriser import Gaussians, project, render, tiled
 from trustbook.papers.securegs.scenes import Subject, Views
 
-CHANNELS, SECRET_WEIGHT, SHRINK = 16, 0.5, 1.6
+CHANNELS, SHRINK = 16, 1.6
 RATES = {"centres": 0.004, "log_scales": 0.02, "rotations": 0.01, "logits": 0.05, "features": 0.02}
 
 
@@ -32,6 +32,10 @@ class Hider:
         opacities, scales = own["logits"].sigmoid(), own["log_scales"].exp()
         return Gaussians(own["centres"], scales, own["rotations"], opacities, own["features"])
 
+    @property
+    def positions(self) -> Tensor:
+        return self.table["centres"]
+
     def draw(self, part: str, camera: Camera) -> Tensor:
         return self.decode(part, render(self.gaussians, camera))
 
@@ -39,16 +43,16 @@ class Hider:
         return self.decoders[part](features[None].permute(0, 3, 1, 2))[0].permute(1, 2, 0)
 
 
-def train_hider(
-    cover: Subject, secret: Views, counts: Sequence[int], config: Config, seed: int
-) -> Hider:
-    """`counts` is the number of Gaussians at the start, and then after each growth."""
+def train_hider(cover: Subject, secret: Views, config: Config, seed: int) -> Hider:
+    """It starts on the cover's points, with as many Gaussians as SecureGS's first anchors have."""
     points = cover.gaussians.centres
+    anchors = first_anchors(points, config.voxel, config.offsets, seed)
+    count = config.offsets * len(anchors["positions"])
     with seeded(seed):
         decoders = nn.ModuleDict(
             {part: _decoder(config.hider_width) for part in ("cover", "secret")}
         )
-        centres = points[torch.randperm(len(points))[: counts[0]]]
+        centres = points[torch.randperm(len(points))[:count]]
         features = 0.3 * torch.randn(len(centres), CHANNELS).to(points)
     start = {
         "centres": centres,
@@ -58,37 +62,34 @@ def train_hider(
         "features": features,
     }
     rates: dict[nn.Module, float] = {decoders.to(points.device): config.hider_lr}
-    optimiser = GrowingAdam(start, RATES, rates, config.steps)
+    point_rates = {name: config.hider_point_rate * own for name, own in RATES.items()}
+    optimiser = GrowingAdam(start, point_rates, rates, config.steps)
     model, pull = Hider(optimiser.tables, decoders), Pull(len(centres), points.device)
-    goals, rng = (
-        dict(zip(growth_steps(config), counts[1:], strict=True)),
-        np.random.default_rng([seed, 1]),
-    )
+    growths, rng = growth_steps(config), np.random.default_rng([seed, 1])
     for step, turn in enumerate(rng.permutation(config.steps) % len(cover.train.cameras), start=1):
         splats = project(model.gaussians, cover.train.cameras[turn])
         splats.centres.retain_grad()
         image = tiled(splats)
         shown = picture_loss(model.decode("cover", image), cover.train.images[turn])
         optimiser.step(
-            shown + SECRET_WEIGHT * picture_loss(model.decode("secret", image), secret.images[turn])
+            shown + config.hider_weight * picture_loss(model.decode("secret", image), secret.images[turn])
         )
-        pull.add(splats)
-        if step in goals:
-            _split(optimiser, pull, goals[step], rng)
-            pull = Pull(len(model.table["centres"]), points.device)
+        pull.add(splats, step)
+        if step in growths:
+            _split(optimiser, pull, config.hider_tau, rng)
+            pull = Pull(len(model.positions), points.device)
     for tensor in (*model.table.values(), *decoders.parameters()):
         tensor.requires_grad_(False)
     return model
 
 
 @torch.no_grad()
-def _split(optimiser: GrowingAdam, pull: Pull, goal: int, rng: np.random.Generator) -> None:
-    """Drop the transparent Gaussians, and split those that are pulled hardest in two."""
+def _split(optimiser: GrowingAdam, pull: Pull, tau: float, rng: np.random.Generator) -> None:
+    """Drop the transparent Gaussians, and split those whose pull is above `tau` in two."""
     table, kept = optimiser.tables, pull.opacity >= TRANSPARENT
-    wanted = min(max(0, goal - int(kept.sum())), int(kept.sum()))
-    parents = (pull.mean * kept).argsort(descending=True, stable=True)[:wanted]
+    parents = (kept & (pull.mean > tau)).nonzero()[:, 0]
     children = rows_of(table, parents.repeat(2))
-    noise = torch.tensor(rng.normal(size=(2 * wanted, 3))).to(table["centres"])
+    noise = torch.tensor(rng.normal(size=(2 * len(parents), 3))).to(table["centres"])
     children["centres"] += noise * children["log_scales"].exp().mean(dim=1, keepdim=True)
     children["log_scales"] -= math.log(SHRINK)
     optimiser.replace_rows(kept.index_fill(0, parents, False), children)

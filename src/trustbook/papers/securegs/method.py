@@ -8,14 +8,20 @@ import torch
 from sklearn.cluster import DBSCAN
 from torch import Tensor
 
-HiddenCentres = Callable[[Tensor, Tensor, Tensor], Tensor]
+HiddenCentres = Callable[[Tensor, Tensor], Tensor]
+Accumulate = Callable[[Tensor, Tensor, int, int], Tensor]
 SecretRegion = Callable[[Tensor, float], Tensor]
 Thresholds = Callable[[Tensor, Tensor, float, float], Tensor]
 
 
-def hidden_centres(anchors: Tensor, reach: Tensor, private_offsets: Tensor) -> Tensor:
-    """(anchors, k, 3). The offsets come from a private network, and are never stored."""
-    return anchors[:, None] + private_offsets * reach[:, None]
+def hidden_centres(positions: Tensor, private_offsets: Tensor) -> Tensor:
+    """Equation 4: (anchors, k, 3). The offsets come from a network, and are never stored."""
+    return positions[:, None] + private_offsets
+
+
+def accumulate(total: Tensor, gradient_lengths: Tensor, step: int, every: int) -> Tensor:
+    """Each Gaussian's running total. For the cover `every` is 1, and for the secret it is more."""
+    return total + gradient_lengths if step % every == 0 else total
 
 
 def secret_region(grown: Tensor, radius: float) -> Tensor:
@@ -26,7 +32,7 @@ def secret_region(grown: Tensor, radius: float) -> Tensor:
 
 
 def thresholds(centres: Tensor, region: Tensor, tau: float, r_down: float) -> Tensor:
-    """The gradient above which each of the cover's Gaussians seeds a new anchor."""
+    """Equation 6: the pull above which each of the cover's Gaussians seeds a new anchor."""
     inside = ((region[0] <= centres) & (centres <= region[1])).all(dim=1)
     return torch.where(inside, tau / r_down, tau)
 
@@ -36,6 +42,7 @@ class Steps:
     """The package's, or the reader's."""
 
     hidden_centres: HiddenCentres = hidden_centres
+    accumulate: Accumulate = accumulate
     secret_region: SecretRegion = secret_region
     thresholds: Thresholds = thresholds
 
@@ -43,7 +50,8 @@ class Steps:
 _POINTS = torch.tensor([[0, 0, 0], [0.2, 0.1, 0], [0.3, 0.3, 0.2], [2, 0.1, 0.1]])
 
 PROBES: dict[str, Callable[[Any], Any]] = {
-    "hidden_centres": lambda step: step(_POINTS, _POINTS.exp(), _POINTS.expand(4, 4, 3) - 1),
+    "hidden_centres": lambda step: step(_POINTS, _POINTS.expand(4, 4, 3) - 1),
+    "accumulate": lambda step: torch.stack([step(_POINTS[2], _POINTS[3], i, 3) for i in range(7)]),
     "secret_region": lambda step: step(_POINTS, 0.4),
     "thresholds": lambda step: step(_POINTS, torch.tensor([[0.1, 0, -1], [1, 1, 1]]), 2.0, 4.0),
 }

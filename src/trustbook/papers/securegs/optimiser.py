@@ -6,7 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from trustbook.papers.securegs import method
 from trustbook.papers.securegs.config import Config
+from trustbook.papers.securegs.method import Accumulate
 from trustbook.papers.securegs.rasteriser import Splats
 
 LAST_SHARE = 0.1  # of each learning rate
@@ -58,22 +60,30 @@ class GrowingAdam:
 class Pull:
     """How hard the loss has pulled on each Gaussian's place in the image, and how opaque it was."""
 
-    def __init__(self, count: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        count: int,
+        device: torch.device,
+        every: int = 1,
+        accumulate: Accumulate = method.accumulate,
+    ) -> None:
         self._lengths, self._times, self.opacity = torch.zeros(3, count, device=device)
-        self._views = 0
+        self._views, self._every, self._accumulate = 0, every, accumulate
 
-    def add(self, splats: Splats, weight: float = 1) -> None:
+    def add(self, splats: Splats, step: int) -> None:
         """After a backward pass in which `splats.centres` retained its gradient."""
         assert splats.centres.grad is not None
-        lengths = splats.centres.grad.norm(dim=1) * splats.camera.width / 2 / weight
-        self._lengths.index_add_(0, splats.sources, lengths)
-        self._times.index_add_(0, splats.sources, torch.ones_like(lengths))
+        seen = splats.centres.grad.norm(dim=1) * splats.camera.width / 2
+        lengths = torch.zeros_like(self._lengths).index_add_(0, splats.sources, seen)
+        self._lengths = self._accumulate(self._lengths, lengths, step, self._every)
+        self._times.index_add_(0, splats.sources, torch.ones_like(seen))
         self._views += 1
         self.opacity *= 1 - 1 / self._views
         self.opacity.index_add_(0, splats.sources, splats.opacities.detach() / self._views)
 
     @property
     def mean(self) -> Tensor:
+        """Over all the steps that drew it, so a step whose gradient was skipped counts as zero."""
         return self._lengths / self._times.clamp(min=1)
 
 

@@ -1,6 +1,7 @@
 """One seed's cover and secret, and the views of them that a model learns from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -60,15 +61,20 @@ class SceneSetup:
             for place, up in HEIGHTS.items()
         }
 
+    @cached_property
+    def both(self) -> Subject:
+        """The paper's scene-level secret: the cover, with the object in the open."""
+        parts = (vars(own.gaussians).values() for own in (self.cover, self.secrets[IN_THE_OPEN]))
+        return self._viewed(Gaussians(*map(torch.cat, zip(*parts, strict=True))))
+
     @property
     def facing(self) -> float:
         """The angle on the ring from which the secret was scanned."""
         return self._turn - np.pi / 2
 
-    def from_the_side(self, points: Tensor) -> NDArray:
-        """Across and up, as seen from that angle."""
-        axes = [[np.cos(self._turn), 0], [np.sin(self._turn), 0], [0, 1]]
-        return points.cpu().numpy() @ axes
+    def turned_back(self, points: Tensor) -> NDArray:
+        """So that the secret was scanned along y, whatever the seed."""
+        return Rotation.from_rotvec([0, 0, -self._turn]).apply(points.cpu().numpy())
 
     def _subject(self, scan: Scan) -> Subject:
         gaps = KDTree(scan.points).query(scan.points, 4)[0][:, 1:].mean(axis=1)
@@ -78,6 +84,9 @@ class SceneSetup:
         gaussians = Gaussians(
             points, size * ones.expand(-1, 3), ones.expand(-1, 4), 0.9 * ones[:, 0], colours
         )
+        return self._viewed(gaussians)
+
+    def _viewed(self, gaussians: Gaussians) -> Subject:
         train = [own for i, own in enumerate(self._cameras) if i % HELD_OUT_EVERY]
         test = self._cameras[::HELD_OUT_EVERY]
         return Subject(gaussians, Views.of(gaussians, train), Views.of(gaussians, test))

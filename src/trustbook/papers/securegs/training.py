@@ -1,7 +1,7 @@
 """Training anchors to show a cover through the public decoder, and a secret through the private."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -24,20 +24,21 @@ VOLUME_WEIGHT = 0.01
 
 @dataclass(frozen=True)
 class Plan:
-    """What to hide, and how. `counts` fixes the number of anchors after each growth."""
+    """What to hide, and the weight of its loss. With nothing, the model is Scaffold-GS."""
 
     secret: Views | None = None
     weight: float = 1
     messages: Sequence[Message] = ()
-    region_aware: bool = True
-    counts: Sequence[int] | None = None
 
 
 @dataclass
 class Model:
     anchors: Anchors
     decoders: dict[str, Decoder]  # "cover", which is public, and perhaps "secret"
-    counts: list[int] = field(default_factory=list)
+
+    @property
+    def positions(self) -> Tensor:
+        return self.anchors["positions"]
 
     def draw(self, part: str, camera: Camera) -> Tensor:
         return render(self.decoders[part](self.anchors, camera), camera)
@@ -52,14 +53,15 @@ def train(cover: Subject, plan: Plan, config: Config, seed: int, steps: Steps) -
         decoders["secret"] = Decoder(config.offsets, seed, steps.hidden_centres)
     networks = nn.ModuleList([*decoders.values(), *plan.messages]).to(points.device)
     start = first_anchors(points, config.voxel, config.offsets, seed)
-    parts = [part for own in decoders.values() for part in own.networks.values()]
+    parts = [part for own in decoders.values() for part in (own.blend, *own.networks.values())]
     rates = dict.fromkeys([*parts, *plan.messages], config.lr)
     if plan.secret:
         # At the usual rate, a black background can switch off all the private Gaussians for good.
         rates[decoders["secret"].networks["opacity"]] = config.private_opacity_lr
+        rates[decoders["secret"].networks["offset"]] = config.private_offset_lr
     optimiser = GrowingAdam(start, RATES, rates, config.steps)
     model, weights = Model(optimiser.tables, decoders), {"cover": 1, "secret": plan.weight}
-    control, rng = _DensityControl(model, plan, config, steps), np.random.default_rng([seed, 1])
+    control, rng = _DensityControl(model, config, steps), np.random.default_rng([seed, 1])
     growths = growth_steps(config)
     for step, turn in enumerate(rng.permutation(config.steps), start=1):
         features = model.anchors["features"]
@@ -70,14 +72,13 @@ def train(cover: Subject, plan: Plan, config: Config, seed: int, steps: Steps) -
             gaussians = decoders[part](model.anchors, camera)
             drawn[part] = splats = project(gaussians, camera)
             splats.centres.retain_grad()
-            volume = gaussians.scales[splats.sources].prod(dim=1).sum() / max(
-                1, len(splats.sources)
-            )
+            x, y, z = gaussians.scales.index_select(0, splats.sources).T
+            volume = (x * y * z).sum() / max(1, len(x))
             own_loss = picture_loss(tiled(splats), target) + VOLUME_WEIGHT * volume
             losses.append(weights[part] * own_loss)
         optimiser.step(torch.stack(losses).sum())
         for part, splats in drawn.items():
-            control.pulls[part].add(splats, weights[part])
+            control.pulls[part].add(splats, step)
         if step in growths:
             control.grow_and_prune(optimiser, camera)
     for tensor in (*model.anchors.values(), *networks.parameters()):
@@ -88,37 +89,36 @@ def train(cover: Subject, plan: Plan, config: Config, seed: int, steps: Steps) -
 class _DensityControl:
     """Grows and prunes, from the cover's and the secret's gradients kept apart."""
 
-    def __init__(self, model: Model, plan: Plan, config: Config, steps: Steps) -> None:
-        self._model, self._plan, self._config, self._steps = model, plan, config, steps
-        self._secrets_own = model.anchors["positions"][:0]
+    def __init__(self, model: Model, config: Config, steps: Steps) -> None:
+        self._model, self._config, self._steps = model, config, steps
+        self._secrets_own = model.positions[:0]
         self._start_afresh()
 
     @torch.no_grad()
     def grow_and_prune(self, optimiser: GrowingAdam, camera: Camera) -> None:
-        model, config, plan = self._model, self._config, self._plan
-        anchors, before = model.anchors, len(model.anchors["positions"])
+        model, config = self._model, self._config
+        anchors, before = model.anchors, len(model.positions)
         centres = {part: own(anchors, camera).centres for part, own in model.decoders.items()}
         opacities = torch.stack([own.opacity for own in self.pulls.values()]).sum(dim=0)
         kept = ~density.transparent(opacities, config.offsets)
         threshold: Tensor | float = config.tau
-        if plan.secret:
-            points = density.GrowthPoints(
-                centres["secret"], self.pulls["secret"].mean / config.secret_tau
-            )
+        if "secret" in centres:
+            points = density.GrowthPoints(centres["secret"], self.pulls["secret"].mean / config.tau)
             grown = density.grow(anchors, points, config)
             self._secrets_own = torch.cat([self._secrets_own, grown["positions"]])
             anchors = density.joined(anchors, grown)
-        if plan.region_aware and len(self._secrets_own):
+        if len(self._secrets_own):
             region = self._steps.secret_region(self._secrets_own, 1.5 * config.voxel)
             threshold = self._steps.thresholds(centres["cover"], region, config.tau, config.r_down)
-        most = max(0, plan.counts[len(model.counts)] - int(kept.sum())) if plan.counts else None
         points = density.GrowthPoints(centres["cover"], self.pulls["cover"].mean / threshold)
-        anchors = density.joined(anchors, density.grow(anchors, points, config, most))
+        anchors = density.joined(anchors, density.grow(anchors, points, config))
         optimiser.replace_rows(kept, {name: own[before:] for name, own in anchors.items()})
-        model.counts.append(len(model.anchors["positions"]))
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        positions = self._model.anchors["positions"]
+        positions, every = self._model.positions, {"cover": 1, "secret": self._config.secret_every}
         count = len(positions) * self._config.offsets
-        self.pulls = {part: Pull(count, positions.device) for part in self._model.decoders}
+        self.pulls = {
+            part: Pull(count, positions.device, every[part], self._steps.accumulate)
+            for part in self._model.decoders
+        }
