@@ -16,20 +16,20 @@ class Config(ChapterConfig):
     offsets: PositiveInt = 10
     steps: PositiveInt = 400
     growths: PositiveInt = 5
-    tau: PositiveFloat = 3e-3
+    tau: PositiveFloat = 2e-3
     secret_every: PositiveInt = 4
     r_down: Annotated[float, Field(ge=1)] = 4
     tuned_r_down: Annotated[float, Field(ge=1)] = 16
     secret_weight: PositiveFloat = 10
     lr: PositiveFloat = 0.008
-    private_opacity_lr: PositiveFloat = 0.003
-    private_offset_lr: PositiveFloat = 0.001
+    private_opacity_lr: PositiveFloat = 0.008
+    private_offset_lr: PositiveFloat = 0.003
     message_weight: PositiveFloat = 0.25
     hider_width: PositiveInt = 64
     hider_lr: PositiveFloat = 0.0007
     hider_point_rate: PositiveFloat = 1
-    hider_tau: PositiveFloat = 3e-3
-    hider_weight: PositiveFloat = 0.5
+    hider_tau: PositiveFloat = 2e-3
+    hider_weight: PositiveFloat = 2
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
