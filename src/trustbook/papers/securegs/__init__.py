@@ -17,7 +17,8 @@ CHAPTER = Chapter(
         "Jian Zhang",
     ),
     arxiv="2503.06118",
-    reconstruction=True,
+    reconstruction=False,
+    follows_text=True,
     memory_parameters=("side", "points"),
-    parallel_seeds=("hiding", "rematch", "payloads"),
+    parallel_seeds=("against_hider", "hiding", "payloads"),
 )

@@ -12,61 +12,78 @@ from trustbook.evidence.conditions import Condition, exceeds
 from trustbook.evidence.intervals import clopper_pearson
 from trustbook.evidence.pairing import advantages, paired, per_seed, select
 from trustbook.evidence.tolerances import errors_of, must_exceed
+from trustbook.papers.securegs.arms import CLEAN, DECOYS, HIDER, NO_RDO, OURS, SLOWING, STRONGER
 from trustbook.papers.securegs.bits import BITS
-from trustbook.papers.securegs.measures import (
-    CLEAN,
-    DECOYS,
-    HIDER,
-    NO_RDO,
-    OURS,
-    OWN,
-    SHUFFLED,
-    UNRELATED,
-)
+from trustbook.papers.securegs.measures import OWN, PRUNED, SHUFFLED, UNRELATED
 from trustbook.papers.securegs.scenes import IN_THE_OPEN, SUNK
 
 ROUNDING, FLOAT32, VISIBLE, LARGE, LEAKAGE, READ, FASTER = 1e-9, 1e-6, 0.5, 3, 5, 90, 20
 SCALE = "{side} pixels, {steps} steps"
-SURPASSES = "It surpasses earlier methods in rendering fidelity, speed and security."
-CONCEALS = "Its growing and pruning hides a secret without exposing it."
+PLACES = (IN_THE_OPEN, SUNK)
+RDO_HELPS = (
+    "Section 4.3 and Figure 7: without RDO the anchors expose the object, and with it they do not. "
+    "The result is pictures, and the leakage score is ours."
+)
+CONCEALS = (
+    "Section 4.3 and Figure 7: almost no trace of the object can be seen in the anchors. The "
+    "result is pictures, and the leakage score is ours."
+)
 
 
-def _learnt_secret(arm: str, part: str = "fidelity", **where: Any) -> Condition:
+def inspected(rows: pd.DataFrame, place: str) -> pd.DataFrame:
+    """One row for each trained model."""
+    return select(rows, part="inspection", place=place)
+
+
+def less_leakage(rows: pd.DataFrame, place: str, rival: str, arm: str = OURS) -> pd.Series:
+    """The decoys are those that match `arm` in number."""
+    where = {"matching": arm} if rival == DECOYS else {}
+    theirs = per_seed(rows, "leakage", arm=rival, place=place, **where)
+    return theirs - per_seed(rows, "leakage", arm=arm, place=place)
+
+
+def _learnt_secret(arm: str, guess: str = "a black image", **where: Any) -> Condition:
     def lead(rows: pd.DataFrame) -> pd.Series:
-        blank = rows.groupby("seed")["blank"].mean()
-        return per_seed(rows, "secret", part=part, arm=arm, **where) - blank
+        own = select(rows, arm=arm, **where)
+        return per_seed(own, "secret") - per_seed(own, "blank")
 
-    return exceeds(LARGE, lead, f"“{arm}” drew its secret no better than a black image does")
+    return exceeds(LARGE, lead, f"“{arm}” drew its secret no better than {guess} does")
 
 
 SCENES_TRAIN = _learnt_secret(NO_RDO)
+HIDER_TRAINS = (SCENES_TRAIN.on("hiding"), _learnt_secret(HIDER, "the cover alone"))
 
 
 def _claim(name: str, statement: str, **more: Any) -> EmpiricalClaim:
-    usual: dict[str, Any] = {"origin": "ours", "experiment": "hiding", "quantity": "dB"}
-    usual["precondition"] = SCENES_TRAIN.on("hiding")
+    usual: dict[str, Any] = {"origin": "paper" if "paper_result" in more else "ours"}
+    usual |= {"experiment": "hiding", "quantity": "dB", "precondition": SCENES_TRAIN.on("hiding")}
     return EmpiricalClaim(id=name, statement=statement, scale=SCALE, **usual | more)
 
 
-def _less_leakage(name: str, statement: str, place: str, rival: str, **more: Any) -> EmpiricalClaim:
+def _leaks_less(
+    name: str, statement: str, place: str, rival: str, arm: str = OURS, **more: Any
+) -> EmpiricalClaim:
+    controls = {
+        NO_RDO: "the same growth without RDO",
+        SLOWING: "the same slowing of the secret's growth, with no lowered threshold",
+        DECOYS: "slowing only, with random anchors added until the secret's box holds as many",
+        CLEAN: "Scaffold-GS, which has no secret",
+    }
+    leaks = exceeds(
+        LEAKAGE,
+        lambda rows: less_leakage(rows, place, NO_RDO, CLEAN),
+        "the anchors gave nothing away without RDO either",
+    )
     return _claim(
         name,
         statement,
-        measure=lambda rows: {
-            f"against {rival}": paired(rows, "leakage", rival, OURS, part="leakage", place=place)
-        },
-        precondition=(SCENES_TRAIN, _leaks(place)),
-        breakdown=_learnt_secret("as it is", "sweep", place=place),
+        control=controls[rival],
+        measure=lambda rows: {f"against {rival}": less_leakage(rows, place, rival, arm)},
+        precondition=(SCENES_TRAIN, leaks),
+        breakdown=_learnt_secret(arm, place=place),
         quantity="points less leakage",
-        **{"threshold": LEAKAGE, **more},
-    )
-
-
-def _leaks(place: str) -> Condition:
-    return exceeds(
-        LEAKAGE,
-        lambda rows: paired(rows, "leakage", NO_RDO, CLEAN, part="leakage", place=place),
-        "the anchors gave nothing away without RDO either",
+        threshold=-LEAKAGE if rival == CLEAN else LEAKAGE,
+        **more,
     )
 
 
@@ -74,22 +91,24 @@ def _needs_its_anchors(rivals: Sequence[str]) -> Any:
     return lambda rows: advantages(rows, "secret", OWN, rivals, part="key")
 
 
+def _accuracy(rows: pd.DataFrame, reader: str, arm: str) -> pd.Series:
+    return per_seed(rows, "accuracy", part="bits", reader=reader, arm=arm)
+
+
+def _right_bits(rows: pd.DataFrame, reader: str, arm: str) -> NDArray:
+    right = (_accuracy(rows, reader, arm) * BITS / 100).round().to_numpy()
+    return (np.arange(BITS) < right[:, None]).ravel()
+
+
 def _absent_elsewhere(reader: str) -> EmpiricalClaim:
-    def accuracy(rows: pd.DataFrame, arm: str) -> pd.Series:
-        return per_seed(rows, "accuracy", part="bits", reader=reader, arm=arm)
-
-    def wrong_bits(rows: pd.DataFrame) -> dict[str, NDArray]:
-        right = (accuracy(rows, UNRELATED) * BITS / 100).round().to_numpy()
-        return {"on another scene": (np.arange(BITS) >= right[:, None]).ravel()}
-
     return _claim(
         f"bits-in-anchors-{reader.split()[0]}",
         f"A {reader} finds the message in its own scene, and not in another.",
         control="a scene with no message, where chance gets half of the bits wrong",
         experiment="payloads",
-        measure=wrong_bits,
+        measure=lambda rows: {"on another scene": ~_right_bits(rows, reader, UNRELATED)},
         breakdown=lambda rows: (
-            None if accuracy(rows, OWN).mean() >= READ else "it cannot read its own scene"
+            None if _accuracy(rows, reader, OWN).mean() >= READ else "it cannot read its own scene"
         ),
         estimator=clopper_pearson,
         unit="bit",
@@ -99,13 +118,19 @@ def _absent_elsewhere(reader: str) -> EmpiricalClaim:
 
 
 def _faster(rows: pd.DataFrame) -> dict[str, pd.Series]:
-    ours, theirs = (per_seed(rows, "milliseconds", part="fidelity", arm=a) for a in (OURS, HIDER))
+    ours, theirs = (per_seed(rows, "milliseconds", arm=arm) for arm in (OURS, HIDER))
     return {"against GS-Hider": 100 * (theirs / ours - 1)}
 
 
 def _survives(rows: pd.DataFrame) -> dict[str, pd.Series]:
-    own = select(rows, part="pruning", arm=OURS, removed=20)
+    own = select(rows, arm=PRUNED, removed=20)
     return {"against a black image": per_seed(own, "secret") - per_seed(own, "blank")}
+
+
+def swept_away(rows: pd.DataFrame, part: str, place: str) -> pd.Series:
+    """The decibels that SecureGS's cover or secret loses when the idle anchors are deleted."""
+    own = select(inspected(rows, place), arm=OURS)
+    return per_seed(own, part) - per_seed(own, f"swept_{part}")
 
 
 CLAIMS = (
@@ -124,9 +149,11 @@ CLAIMS = (
     ),
     ExactClaim(
         id="public-file",
-        statement="The public files have a clean scene's fields, and render the cover without "
-        "the private weights.",
-        origin="ours",
+        statement="SecureGS's public files have the fields of a scene with no secret, and render "
+        "the cover without the private weights.",
+        origin="paper",
+        paper_result="Section 4.3: the file's format is identical to Scaffold-GS's. The result is "
+        "in words.",
         control="the same files at half precision, which must fail the same check",
         experiment="public_file",
         measure=errors_of("opened", "fields"),
@@ -136,106 +163,131 @@ CLAIMS = (
         scale="a briefly trained scene, saved and opened",
     ),
     _claim(
-        "hiding-is-cheap",
-        "Hiding an object costs the cover less than half a decibel.",
-        control="a scene with no secret, grown to as many anchors",
-        measure=lambda rows: advantages(rows, "cover", OURS, [CLEAN], part="fidelity"),
-        breakdown=_learnt_secret(OURS),
-        threshold=-VISIBLE,
-    ),
-    _claim(
-        "object-in-anchors",
-        "The object is in the anchors, and not only in the private decoder.",
-        origin="paper",
-        control="that decoder on shuffled features, and on a scene with no secret",
-        measure=_needs_its_anchors([SHUFFLED, UNRELATED]),
-        threshold=LARGE,
-        paper_result="The hidden Gaussians are embedded in the anchors' features.",
-    ),
-    _claim(
         "beats-hider",
         "SecureGS renders both the cover and the secret more faithfully than GS-Hider.",
-        origin="paper",
-        control="GS-Hider, tuned, with as many Gaussians and steps",
-        measure=lambda rows: {
-            own: paired(rows, own, OURS, HIDER, part="fidelity") for own in ("cover", "secret")
-        },
-        precondition=(SCENES_TRAIN, _learnt_secret(HIDER)),
+        control="GS-Hider, tuned, with as many steps and the same scene-level secret",
+        experiment="against_hider",
+        measure=lambda rows: {own: paired(rows, own, OURS, HIDER) for own in ("cover", "secret")},
+        precondition=HIDER_TRAINS,
         threshold=VISIBLE,
-        paper_result=SURPASSES,
+        paper_result="Table 1, on Mip-NeRF 360 at scene level: 27.75 dB against 26.59 for the "
+        "cover, and 32.28 dB against 30.62 for the secret.",
     ),
     _claim(
         "faster-than-hider",
-        "It renders the cover faster.",
-        origin="paper",
+        "SecureGS renders the cover faster than GS-Hider.",
         control="the same GS-Hider, through the same rasteriser",
+        experiment="against_hider",
         measure=_faster,
-        precondition=(SCENES_TRAIN, _learnt_secret(HIDER)),
+        precondition=HIDER_TRAINS,
         threshold=FASTER,
         quantity="% more frames a second",
-        paper_result=SURPASSES,
+        paper_result="Table 1, on a GPU: 131.71 frames a second against 48.28.",
     ),
-    _less_leakage(
+    _claim(
+        "leaks-less-than-hider",
+        "SecureGS's anchors say less of the hidden object's shape than GS-Hider's points do.",
+        control="the same GS-Hider, with the object in the open",
+        experiment="against_hider",
+        measure=lambda rows: {"against GS-Hider": paired(rows, "leakage", HIDER, OURS)},
+        precondition=(
+            *HIDER_TRAINS,
+            exceeds(
+                LEAKAGE,
+                lambda rows: (
+                    per_seed(rows, "leakage", arm=HIDER)
+                    - per_seed(rows, "cover_leakage", arm=HIDER)
+                ),
+                "GS-Hider's points gave no more away than the cover's own",
+            ),
+        ),
+        breakdown=_learnt_secret(OURS, "the cover alone"),
+        threshold=LEAKAGE,
+        quantity="points less leakage",
+        paper_result="Section 4.3 and Figure 7: GS-Hider's points show the object, and SecureGS's "
+        "anchors do not. The result is pictures, and the leakage score is ours.",
+    ),
+    _claim(
+        "hiding-is-cheap",
+        "Hiding an object costs the cover less than half a decibel.",
+        control="Scaffold-GS, which has no secret",
+        measure=lambda rows: {
+            place: paired(inspected(rows, place), "cover", OURS, CLEAN) for place in PLACES
+        },
+        breakdown=_learnt_secret(OURS),
+        threshold=-VISIBLE,
+        paper_result="Table 1, on Mip-NeRF 360 at object level: the cover has 27.93 dB, against "
+        "27.62 for Scaffold-GS.",
+    ),
+    _claim(
+        "object-in-anchors",
+        "The hidden object is in the anchors, and not only in the private decoder.",
+        control="that decoder on shuffled features, and on a scene with no secret",
+        measure=_needs_its_anchors([SHUFFLED, UNRELATED]),
+        threshold=LARGE,
+        paper_result="Abstract: the hidden Gaussians are embedded in the anchors' features. The "
+        "paper gives no number for this.",
+    ),
+    _leaks_less(
+        "rdo-helps-open",
+        "When the secret stands in the open, RDO makes the anchors say less of its shape.",
+        IN_THE_OPEN,
+        NO_RDO,
+        paper_result=RDO_HELPS,
+    ),
+    _leaks_less(
         "rdo-helps-sunk",
         "When the secret is sunk into the cover, RDO makes the anchors say less of its shape.",
         SUNK,
         NO_RDO,
-        origin="paper",
-        control="the same growth without RDO",
-        paper_result=CONCEALS,
+        paper_result=RDO_HELPS,
     ),
-    _less_leakage(
-        "rdo-helps-open",
-        "It does so when the secret floats in the open.",
+    _leaks_less(
+        "rdo-conceals-open",
+        "With RDO, the anchors say barely more of a secret in the open than if there were none.",
         IN_THE_OPEN,
-        NO_RDO,
-        control="the same growth without RDO",
+        CLEAN,
+        paper_result=CONCEALS,
     ),
-    _less_leakage(
-        "rdo-beats-decoys",
-        "For the sunk secret, RDO conceals better than random anchors do.",
-        SUNK,
-        DECOYS,
-        control="no RDO, and as many extra anchors scattered in the secret's box",
-    ),
-    _less_leakage(
+    _leaks_less(
         "rdo-conceals",
-        "With RDO, the anchors' density says barely more of the sunk secret than of none.",
+        "With RDO, the anchors say barely more of a sunk secret than if there were none.",
         SUNK,
         CLEAN,
-        origin="paper",
-        control="a scene with no secret, grown to as many anchors",
-        threshold=-LEAKAGE,
         paper_result=CONCEALS,
     ),
-    _less_leakage(
-        "tuned-rdo-helps",
-        "At its tuned strength, RDO makes the anchors say less of the sunk secret's shape.",
+    _leaks_less(
+        "lower-threshold-helps",
+        "For a sunk secret, lowering the cover's threshold conceals more than slowing alone does.",
         SUNK,
-        NO_RDO,
-        experiment="rematch",
-        origin="paper",
-        control="the same growth without RDO, on fresh seeds",
-        paper_result=CONCEALS,
+        SLOWING,
     ),
-    _less_leakage(
-        "tuned-rdo-beats-decoys",
-        "At that strength, it conceals better than random anchors do.",
+    _leaks_less(
+        "rdo-beats-decoys",
+        "For a sunk secret, RDO's extra anchors conceal better than random anchors do.",
         SUNK,
         DECOYS,
-        experiment="rematch",
-        control="no RDO, and as many extra anchors scattered in the secret's box",
     ),
-    _less_leakage(
+    _leaks_less(
+        "tuned-rdo-helps",
+        "RDO with a larger r_down makes the anchors say less of a sunk secret's shape.",
+        SUNK,
+        NO_RDO,
+        STRONGER,
+    ),
+    _leaks_less(
+        "tuned-rdo-beats-decoys",
+        "With a larger r_down, RDO's extra anchors conceal a sunk secret better than random ones.",
+        SUNK,
+        DECOYS,
+        STRONGER,
+    ),
+    _leaks_less(
         "tuned-rdo-conceals",
-        "At that strength, the anchors' density says barely more of the secret than of none.",
+        "With a larger r_down, the anchors say barely more of a sunk secret than of none.",
         SUNK,
         CLEAN,
-        experiment="rematch",
-        origin="paper",
-        control="a scene with no secret, grown to as many anchors",
-        threshold=-LEAKAGE,
-        paper_result=CONCEALS,
+        STRONGER,
     ),
     _claim(
         "survives-pruning",
@@ -243,23 +295,35 @@ CLAIMS = (
         control="a black image",
         measure=_survives,
         threshold=LARGE,
+        paper_result="Table 2: with 20% of the anchors pruned at random, the secret has 33.90 dB. "
+        "Unpruned, in Table 1, it has 38.21.",
     ),
     _claim(
         "idle-anchors-carry",
         "Deleting only the anchors that draw no cover badly damages a secret in the open.",
         control="the scene as it is",
-        measure=lambda rows: advantages(
-            rows, "secret", "as it is", ["idle anchors deleted"], part="sweep", place=IN_THE_OPEN
-        ),
+        measure=lambda rows: {"lost by deleting": swept_away(rows, "secret", IN_THE_OPEN)},
         threshold=LARGE,
     ),
     _claim(
         "image-in-anchors",
-        "A hidden photograph is in the anchors too.",
-        control="the private decoder on shuffled features, and on a scene with no secret",
+        "A hidden photograph is in the anchors, and not only in the private decoder.",
+        control="that decoder on shuffled features, and on a scene with no secret",
         experiment="payloads",
         measure=_needs_its_anchors([SHUFFLED, UNRELATED]),
         threshold=LARGE,
+    ),
+    _claim(
+        "bits-recovered",
+        "A learnt reader recovers nearly all of a 48-bit message from its own scene.",
+        control="guessing, which gets half of the bits right",
+        experiment="payloads",
+        measure=lambda rows: {"on its own scene": _right_bits(rows, "learnt reader", OWN)},
+        estimator=clopper_pearson,
+        unit="bit",
+        threshold=0.95,
+        quantity="of the bits right",
+        paper_result="Table 3, on the Blender scenes: 100.00% of 48 bits.",
     ),
     _absent_elsewhere("learnt reader"),
     _absent_elsewhere("random key"),

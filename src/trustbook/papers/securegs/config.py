@@ -8,7 +8,9 @@ from trustbook.measuring.parameters import ChapterConfig
 
 
 class Config(ChapterConfig):
-    seed: int = Field(300, ge=0, lt=2**31)  # lower seeds were used in exploring
+    n_seeds: PositiveInt = 6
+    hider_seeds: PositiveInt = 6
+    payload_seeds: PositiveInt = 4
     side: Annotated[int, Field(ge=16, le=1024)] = 64
     views: Annotated[int, Field(ge=6)] = 24
     points: Annotated[int, Field(ge=100)] = 20_000
@@ -19,7 +21,7 @@ class Config(ChapterConfig):
     tau: PositiveFloat = 2e-3
     secret_every: PositiveInt = 4
     r_down: Annotated[float, Field(ge=1)] = 4
-    tuned_r_down: Annotated[float, Field(ge=1)] = 16
+    stronger_r_down: Annotated[float, Field(ge=1)] = 16
     secret_weight: PositiveFloat = 10
     lr: PositiveFloat = 0.008
     private_opacity_lr: PositiveFloat = 0.008
@@ -34,6 +36,8 @@ class Config(ChapterConfig):
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
             "n_seeds": 2,
+            "hider_seeds": 2,
+            "payload_seeds": 2,
             "side": 16,
             "views": 6,
             "points": 600,
@@ -41,16 +45,19 @@ class Config(ChapterConfig):
             "offsets": 2,
             "steps": 12,
             "growths": 2,
+            "secret_every": 2,
             "hider_width": 8,
         },
         "full": {
+            "payload_seeds": 6,
             "side": 192,
             "views": 60,
             "points": 60_000,
             "voxel": 0.08,
             "steps": 1750,
             "growths": 10,
-            "tau": 1e-3,
+            "tau": 7e-4,
+            "hider_tau": 7e-4,
         },
     }
 

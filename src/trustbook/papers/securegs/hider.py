@@ -72,7 +72,8 @@ def train_hider(cover: Subject, secret: Views, config: Config, seed: int) -> Hid
         image = tiled(splats)
         shown = picture_loss(model.decode("cover", image), cover.train.images[turn])
         optimiser.step(
-            shown + config.hider_weight * picture_loss(model.decode("secret", image), secret.images[turn])
+            shown
+            + config.hider_weight * picture_loss(model.decode("secret", image), secret.images[turn])
         )
         pull.add(splats, step)
         if step in growths:

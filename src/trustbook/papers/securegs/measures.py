@@ -10,23 +10,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from trustbook.measuring.experiment import Row
+from trustbook.papers.securegs.arms import DECOYS
 from trustbook.papers.securegs.cameras import Camera
 from trustbook.papers.securegs.density import rows_of
 from trustbook.papers.securegs.fidelity import psnr, score, ssim
 from trustbook.papers.securegs.hider import Hider
-from trustbook.papers.securegs.leakage import Inspector, idle
+from trustbook.papers.securegs.leakage import Inspector
 from trustbook.papers.securegs.scenes import SUNK, SceneSetup, Subject, Views
 from trustbook.papers.securegs.training import Model
 
-OURS, NO_RDO, HIDER, CLEAN, DECOYS = (
-    "SecureGS",
-    "without RDO",
-    "GS-Hider",
-    "no secret",
-    "random decoys",
-)
 OWN, SHUFFLED, UNRELATED = "its own anchors", "features shuffled", "another scene"
-SHARES = (0, 0.1, 0.2, 0.3, 0.5)
+PRUNED, SHARES = "pruned at random", (0, 0.05, 0.15, 0.2, 0.5)
 
 
 def fidelity(model: Model | Hider, setup: SceneSetup, secret: Subject) -> Row:
@@ -54,7 +48,8 @@ def costs(model: Model | Hider, camera: Camera) -> Row:
     table = model.anchors if isinstance(model, Model) else model.table
     parts = {"table_kb": table.values(), "decoder_kb": model.decoders["cover"].parameters()}
     sizes = {name: 4 * sum(x.numel() for x in own) / 1000 for name, own in parts.items()}
-    return {**sizes, "milliseconds": min(milliseconds() for _ in range(10))}
+    quickest = min(milliseconds() for _ in range(10))
+    return {"points": len(model.positions), **sizes, "milliseconds": quickest}
 
 
 def wrong_anchors(
@@ -71,59 +66,46 @@ def wrong_anchors(
     return rows, {arm: as_bytes(draw(secret.cameras[0])) for arm, draw in draws.items()}
 
 
-def pruning(
-    models: dict[str, Model | Hider], setup: SceneSetup, rng: np.random.Generator
-) -> list[Row]:
-    secret, rows = setup.secrets[SUNK], []
-    black = blank(secret)
-    for arm, model in models.items():
-        table = model.anchors if isinstance(model, Model) else model.table
-        order = torch.tensor(rng.permutation(len(table["features"])))
-        for share in SHARES:
-            kept = rows_of(table, order[round(share * len(order)) :])
-            left = (
-                replace(model, anchors=kept)
-                if isinstance(model, Model)
-                else replace(model, table=kept)
-            )
-            row = {"part": "pruning", "arm": arm, "removed": 100 * share, "blank": black}
-            rows.append(row | fidelity(left, setup, secret))
-    return rows
+def pruning(model: Model, setup: SceneSetup, rng: np.random.Generator) -> list[Row]:
+    secret, order = setup.secrets[SUNK], torch.tensor(rng.permutation(len(model.positions)))
+    label: Row = {"part": "pruning", "arm": PRUNED, "blank": blank(secret)}
+    return [
+        label
+        | {"removed": 100 * share}
+        | fidelity(_keeping(model, order[round(share * len(order)) :]), setup, secret)
+        for share in SHARES
+    ]
 
 
 def inspection(
-    models: dict[str, Model], setup: SceneSetup, place: str, rng: np.random.Generator
-) -> tuple[list[Row], dict[str, NDArray]]:
+    model: Model, idle: NDArray, setup: SceneSetup, place: str, inspector: Inspector
+) -> Row:
     """What the anchors give away, and what deleting the idle ones does to both scenes."""
-    secret = setup.secrets[place]
-    inspector = Inspector(secret.gaussians.centres.cpu().numpy(), rng)
-    clouds = {arm: own.anchors["positions"].cpu().numpy() for arm, own in models.items()}
-    unused = {arm: idle(own, setup.cover.train.cameras) for arm, own in models.items()}
-    extra = max(0, inspector.inside(clouds[OURS]).sum() - inspector.inside(clouds[NO_RDO]).sum())
-    clouds[DECOYS] = np.concatenate([clouds[NO_RDO], inspector.scatter(extra, rng)])
-    rows = [
-        {
-            "part": "leakage",
-            "place": place,
-            "arm": arm,
-            "leakage": inspector.leakage(own),
-            "in_box": int(inspector.inside(own).sum()),
-        }
-        for arm, own in clouds.items()
-    ]
-    idle_only = inspector.leakage(clouds[OURS][unused[OURS]])
-    rows.append({"part": "idle", "place": place, "arm": OURS, "leakage": idle_only})
-    ours = models[OURS]
-    swept = replace(ours, anchors=rows_of(ours.anchors, torch.tensor(~unused[OURS])))
-    rows += [
-        {"part": "sweep", "place": place, "arm": arm, **fidelity(own, setup, secret)}
-        for arm, own in {"as it is": ours, "idle anchors deleted": swept}.items()
-    ]
-    exhibits = {
-        f"{place}: {arm}": np.c_[setup.from_the_side(own.anchors["positions"]), unused[arm]]
-        for arm, own in models.items()
+    secret, positions = setup.secrets[place], model.positions.cpu().numpy()
+    swept = fidelity(_keeping(model, torch.tensor(~idle)), setup, secret)
+    return {
+        **fidelity(model, setup, secret),
+        **{f"swept_{part}": swept[part] for part in model.decoders},
+        "blank": blank(secret),
+        "anchors": len(positions),
+        "idle": int(idle.sum()),
+        "in_box": int(inspector.inside(positions).sum()),
+        "leakage": inspector.leakage(positions),
+        "idle_leakage": inspector.leakage(positions[idle]),
     }
-    return rows, exhibits | {place: setup.from_the_side(secret.gaussians.centres)}
+
+
+def decoys(model: Model, rival: Model, inspector: Inspector, rng: np.random.Generator) -> Row:
+    """With anchors scattered in the secret's box, until it has as many there as the rival."""
+    own, wanted = (each.positions.cpu().numpy() for each in (model, rival))
+    extra = max(0, inspector.inside(wanted).sum() - inspector.inside(own).sum())
+    cloud = np.concatenate([own, inspector.scatter(extra, rng)])
+    found = {"in_box": int(inspector.inside(cloud).sum()), "leakage": inspector.leakage(cloud)}
+    return {"part": "decoys", "arm": DECOYS, "place": SUNK, **found}
+
+
+def _keeping(model: Model, rows: Tensor) -> Model:
+    return replace(model, anchors=rows_of(model.anchors, rows))
 
 
 def as_bytes(image: Tensor) -> NDArray:
