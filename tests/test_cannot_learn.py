@@ -49,7 +49,7 @@ METHODS = {
     16: ["QPM"],
     17: ["ConcreTizer", "ConcreTizer, small β", "occupancy, end to end"],
     18: ["TASAR", "TASAR as coded", "heads only"],
-    19: ["SecureGS", "as it is", "its own anchors"],
+    19: ["SecureGS", "stronger RDO", "slowing only", "pruned at random", "its own anchors"],
 }
 IN_BOOK = [own for own in chapters() if own.in_book]
 

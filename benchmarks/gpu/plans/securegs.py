@@ -26,9 +26,9 @@ def parts(full: Config, folder: Path) -> list[Part]:
     return [
         Part(["against_all_pairs", "public_file"]),
         Part(
-            ["first_look", "hiding", "rematch", "payloads"],
+            ["first_look", "against_hider", "hiding", "payloads"],
             [replace(varying(full, steps=(1, 2)), adds_memory=False)],
-            parameters={"tau": NEVER, "secret_tau": NEVER},
+            parameters={"tau": NEVER, "hider_tau": NEVER},
             stand_ins="untrained anchors that fill the cover's finest grid, in place of grown ones",
             patches=[
                 mock.patch.object(training, "first_anchors", _grown_everywhere),
@@ -42,11 +42,7 @@ def parts(full: Config, folder: Path) -> list[Part]:
 
 
 def _grown_everywhere(points: Tensor, voxel: float, *rest: Any) -> Anchors:
-    """Their Gaussians are shrunk, since training switches many off.
-
-    With the rematch's settings, 220 real steps grew 6,700 anchors, and filled 123,000 slots of
-    bundles in a mean render.
-    """
+    """Their Gaussians are shrunk, since training switches many off."""
     anchors = first_anchors(points, voxel / 2 ** (density.LEVELS - 1), *rest)
     return anchors | {"log_scales": anchors["log_scales"] - math.log(2)}
 
@@ -56,5 +52,4 @@ def _scene(gaussians: Gaussians, camera: Camera) -> Hashable:
 
 
 def _model(model: Model | Hider, part: str, camera: Camera) -> Hashable:
-    table = model.anchors if isinstance(model, Model) else model.table
-    return len(table["features"]), part, camera.width
+    return len(model.positions), part, camera.width

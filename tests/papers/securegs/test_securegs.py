@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,21 +7,24 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from tests.devices.counting import counting
 from trustbook.data.cache import DataError
-from trustbook.papers.securegs import density, exercises, inputs, method
-from trustbook.papers.securegs.anchors import first_anchors
+from trustbook.papers.securegs import density, exercises, experiments, inputs, method
+from trustbook.papers.securegs.anchors import Decoder, blended, first_anchors
+from trustbook.papers.securegs.arms import CLEAN, OURS, main_arms
 from trustbook.papers.securegs.blending import BUNDLE
 from trustbook.papers.securegs.cameras import LOOK_AT, Camera
 from trustbook.papers.securegs.config import Config
 from trustbook.papers.securegs.fidelity import ssim
-from trustbook.papers.securegs.leakage import Inspector
-from trustbook.papers.securegs.optimiser import GrowingAdam
+from trustbook.papers.securegs.hider import train_hider
+from trustbook.papers.securegs.leakage import BANDWIDTH, ON_SURFACE, PROBES, Inspector
+from trustbook.papers.securegs.optimiser import GrowingAdam, Pull
 from trustbook.papers.securegs.public_file import ANCHORS, WEIGHTS, load_public, save_public
 from trustbook.papers.securegs.rasteriser import BLUR, Gaussians, all_pairs, project, render, tiled
-from trustbook.papers.securegs.scenes import SUNK
+from trustbook.papers.securegs.scenes import IN_THE_OPEN, SUNK
 from trustbook.papers.securegs.training import Plan, train
 
 AHEAD = Camera(torch.eye(4), 10, 9, 7)
@@ -154,9 +158,8 @@ def test_anchors_grow_only_in_empty_voxels_and_finer_ones_need_more_urge():
     centres = torch.tensor([[0.15, 0, 0], [0.8, 0, 0], [4.15, 0, 0], [2, 0, 0]])
     points = density.GrowthPoints(centres, torch.tensor([1.5, 1.1, 3, 0.9]))
     grown = density.grow(anchors, points, SMOKE)
-    assert grown["positions"][:, 0].tolist() == pytest.approx([4.2, 0.8])
-    assert torch.equal(grown["features"], anchors["features"].flip(0))
-    assert len(density.grow(anchors, points, SMOKE, most=3)["positions"]) == 3
+    assert grown["positions"][:, 0].tolist() == pytest.approx([0.8, 4.2])
+    assert torch.equal(grown["features"], anchors["features"])
 
 
 def test_a_kept_row_trains_as_if_its_neighbours_had_not_changed():
@@ -180,20 +183,69 @@ def test_leakage_is_high_for_anchors_on_the_secret_and_chance_for_scattered_ones
     assert abs(inspector.leakage(rng.uniform(-0.7, 0.7, (3000, 3))) - 50) < 8
 
 
-def test_rdo_grows_more_anchors_and_the_control_matches_their_number(scene_setup):
-    config = SMOKE.model_copy(update={"steps": 40, "voxel": 0.25, "tau": 0.01, "secret_tau": 0.004})
-    plain, ours = (
-        train(
-            scene_setup.cover,
-            Plan(scene_setup.secrets[SUNK].train, region_aware=own),
-            config,
-            0,
-            method.Steps(),
-        )
-        for own in (False, True)
+def test_an_anchors_reach_moves_the_covers_gaussians_and_not_the_secrets():
+    anchors = first_anchors(torch.tensor([[0.0, 0, 0], [0.4, 0, 0]]), 0.4, 2, seed=0)
+    anchors["offsets"] += 1
+    wider = anchors | {"log_scales": anchors["log_scales"] + math.log(2)}
+    camera, public, private = (
+        Camera.on_ring(0, 16),
+        Decoder(2, 0),
+        Decoder(2, 0, method.hidden_centres),
     )
-    clean = train(scene_setup.cover, Plan(counts=ours.counts), config, 0, method.Steps())
-    assert plain.counts[-1] < ours.counts[-1] == clean.counts[-1]
+    moved = public(wider, camera).centres - public(anchors, camera).centres
+    torch.testing.assert_close(moved, torch.full((4, 3), 0.4))
+    assert torch.equal(private(wider, camera).centres, private(anchors, camera).centres)
+
+
+def test_a_feature_is_blended_with_every_second_and_every_fourth_of_its_numbers():
+    mixed = blended(torch.arange(8.0)[None], torch.tensor([[100.0, 10, 1]]))
+    assert mixed.tolist() == [[0, 124, 240, 364, 400, 524, 640, 764]]
+
+
+@pytest.mark.parametrize(("every", "expected"), [(1, 6.5), (4, 2), (13, 0)])
+def test_a_skipped_step_adds_nothing_to_the_pull_and_still_counts(every, expected):
+    pull = Pull(1, torch.device("cpu"), every)
+    splats = project(
+        Gaussians(torch.tensor([[0.0, 0, 3]]), *map(torch.ones, [(1, 3), (1, 4), 1, (1, 3)])), AHEAD
+    )
+    for step in range(1, 13):
+        splats.centres.grad = torch.tensor([[0.6, 0.8]]) * step / (AHEAD.width / 2)
+        pull.add(splats, step)
+    assert pull.mean.item() == pytest.approx(expected)
+
+
+def test_slowing_grows_fewer_anchors_and_a_lower_threshold_grows_more(scene_setup):
+    def anchors(**settings):
+        config = SMOKE.model_copy(update={"steps": 40, "voxel": 0.25, "tau": 0.01} | settings)
+        plan = Plan(scene_setup.secrets[SUNK].train, config.secret_weight)
+        return len(train(scene_setup.cover, plan, config, 0, method.Steps()).positions)
+
+    slowed = anchors(secret_every=6, r_down=1)
+    assert anchors(secret_every=1, r_down=1) > slowed < anchors(secret_every=6, r_down=4)
+
+
+def test_the_scene_level_secret_is_the_cover_wherever_the_object_is_not(scene_setup):
+    subjects = (scene_setup.both, scene_setup.cover, scene_setup.secrets[IN_THE_OPEN])
+    both, cover, alone = (own.train.images[0] for own in subjects)
+    empty = alone.sum(dim=2) == 0
+    torch.testing.assert_close(both[empty], cover[empty])
+    assert cover[empty].sum() > 1 and (both - cover)[~empty].abs().sum() > 1
+
+
+def test_gs_hider_splits_more_gaussians_at_a_lower_threshold(scene_setup):
+    configs = (SMOKE.model_copy(update={"hider_tau": tau}) for tau in (1e9, 1e-9))
+    never, always = (
+        train_hider(scene_setup.cover, scene_setup.both.train, own, 0) for own in configs
+    )
+    assert len(always.positions) == 2**SMOKE.growths * len(never.positions)
+
+
+def test_an_arm_gives_the_same_rows_alone_as_among_the_others():
+    prepared = inputs.prepare(SMOKE, torch.device("cpu"))
+    together = experiments.hiding(prepared, 0).rows
+    for arm in (own for own in main_arms(SMOKE) if own.name in (CLEAN, OURS)):
+        alone = experiments.hiding(prepared, 0, [arm]).rows
+        assert len(alone) == 2 and alone == [row for row in together if row["arm"] == arm.name]
 
 
 @pytest.mark.parametrize(
@@ -211,12 +263,29 @@ def test_a_damaged_public_file_is_refused(scene_setup, tmp_path, name, damage, c
         load_public(tmp_path)
 
 
+def leakage(anchors, probes, surface, near, bandwidth, tie=0.5, pool=np.sum):
+    on = cdist(probes, surface).min(axis=1) < near
+    dense = pool(np.exp(-cdist(probes, anchors, "sqeuclidean") / (2 * bandwidth**2)), axis=1)
+    lead = dense[on, None] - dense[~on]
+    return 100 * np.mean((lead > 0) + tie * (lead == 0))
+
+
+def test_the_inspectors_score_is_a_count_of_pairs():
+    surface, anchors = np.random.default_rng(0).uniform(0, 0.5, (2, 200, 3))
+    inspector = Inspector(surface, np.random.default_rng(1))
+    probes = inspector.scatter(PROBES, np.random.default_rng(1))
+    expected = leakage(anchors, probes, surface, ON_SURFACE, BANDWIDTH)
+    assert inspector.leakage(anchors) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("check", "answer", "slip"),
     [
         (exercises.pixel, lambda a, g: (a * g * np.cumprod(1 - a)).sum(), "shade itself"),
         (exercises.reach_in_pixels, lambda v, o: np.sqrt(v * np.log(255 * o)), "one half"),
         (exercises.false_alarm, lambda n, k: math.comb(n, k) / 2**n, "better matches"),
+        (exercises.leakage, partial(leakage, tie=0), "not as none"),
+        (exercises.leakage, partial(leakage, pool=np.max), "all the anchors"),
     ],
 )
 def test_wrong_answers_are_told_their_slip(check, answer, slip):
@@ -226,8 +295,8 @@ def test_wrong_answers_are_told_their_slip(check, answer, slip):
 def test_a_planted_bug_fails_the_comparison_of_a_trained_figure(planted_bug):
     planted_bug(
         "19",
-        experiment="hiding",
+        experiment="against_hider",
         figure="gallery",
-        old="return anchors[:, None] +",
-        new="return 9 + anchors[:, None] +",
+        old="return positions[:, None] +",
+        new="return 9 + positions[:, None] +",
     )

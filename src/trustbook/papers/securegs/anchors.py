@@ -32,7 +32,7 @@ def first_anchors(points: Tensor, voxel: float, offsets: int, seed: int) -> Anch
 
 
 def blended(features: Tensor, weights: Tensor) -> Tensor:
-    """Each feature mixed with two coarser copies: every second, and every fourth, of its numbers."""
+    """Each feature mixed with two coarser copies, made of every second and every fourth number."""
     copies = (features[:, ::stride].repeat(1, stride) for stride in (1, 2, 4))
     return (torch.stack(list(copies)) * weights.T[..., None]).sum(dim=0)
 

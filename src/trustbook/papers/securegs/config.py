@@ -19,11 +19,11 @@ class Config(ChapterConfig):
     steps: PositiveInt = 400
     growths: PositiveInt = 5
     tau: PositiveFloat = 2e-3
-    secret_every: PositiveInt = 4
+    secret_every: PositiveInt = 16
     r_down: Annotated[float, Field(ge=1)] = 4
     stronger_r_down: Annotated[float, Field(ge=1)] = 16
     secret_weight: PositiveFloat = 10
-    lr: PositiveFloat = 0.008
+    lr: PositiveFloat = 0.015
     private_opacity_lr: PositiveFloat = 0.008
     private_offset_lr: PositiveFloat = 0.003
     message_weight: PositiveFloat = 0.25

@@ -37,6 +37,26 @@ def reach_in_pixels(answer: Any) -> str | None:
 
 
 @exercise
+def leakage(answer: Any) -> str | None:
+    # The probes on the surface win 3, 2 and 0 of their pairs, and the last ties one.
+    probes = np.array([[0.0, 0, 0], [4, 0, 0], [8, 0, 0], [12, 0, 0], [90, 0, 0], [99, 0, 0]])
+    anchors = np.array([[0, 0.1, 0], [3.7, 0, 0], [4.3, 0, 0], [8, 0, 0.2], [12, 0.9, 0]])
+    surface = np.array([[4, 0.1, 0], [8, 0, 0.1], [90, 0, 0], [12, 0.3, 0]])
+    return first_slip(
+        answer(anchors, probes, surface, 0.2, 0.5),
+        100 * 5.5 / 9,
+        {
+            "Give a percentage.": 5.5 / 9,
+            "Count the pairs in which the probe on the surface is the denser.": 100 * 3.5 / 9,
+            "A tie counts as half a win, and not as none.": 100 * 5 / 9,
+            "A tie counts as half a win, and not as a whole one.": 100 * 6 / 9,
+            "Sum over all the anchors, and not just the nearest.": 100 * 4.5 / 9,
+        },
+        "Compare every probe on the surface with every probe off it, and average.",
+    )
+
+
+@exercise
 def false_alarm(answer: Any) -> str | None:
     return first_slip(
         [answer(4, 3), answer(10, 8)],

@@ -6,29 +6,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from trustbook.evidence.pairing import by_arm, select
-from trustbook.papers.securegs.measures import (
-    CLEAN,
-    DECOYS,
-    HIDER,
-    NO_RDO,
-    OURS,
-    OWN,
-    SHUFFLED,
-    UNRELATED,
-)
-from trustbook.papers.securegs.scenes import HEIGHTS
-from trustbook.plotting.series import mean_curve, mean_dots, record
+from trustbook.evidence.pairing import by_arm, per_seed, select
+from trustbook.papers.securegs.arms import CLEAN, DECOYS, HIDER, NO_RDO, OURS, SLOWING, STRONGER
+from trustbook.papers.securegs.claims import PLACES, inspected
+from trustbook.papers.securegs.measures import OWN, SHUFFLED, UNRELATED
+from trustbook.papers.securegs.scenes import SUNK
+from trustbook.plotting.clouds import Cloud, Clouds, by_height
+from trustbook.plotting.diagram import Diagram
+from trustbook.plotting.series import mean_dots, record
 from trustbook.plotting.text import number
 from trustbook.plotting.theme import COLOURS, INK, legend_below, page_wide, panels, style, themed
 
 STYLES = {
-    **dict.fromkeys((OURS, OWN), style("method")),
+    **dict.fromkeys((OURS, STRONGER, SLOWING, OWN), style("method")),
     **dict.fromkeys((NO_RDO, HIDER), style("baseline", 1)),
     **dict.fromkeys((CLEAN, DECOYS, UNRELATED, "zeros"), style("control")),
 }
-PARTS, FOLLOWED = ("cover", "secret"), 5
-_SIDE_VIEW = {"xlim": (-0.9, 0.9), "ylim": (-0.2, 1.4), "aspect": "equal"}
+PARTS = ("cover", "secret")
+_MOST_POINTS = 9000  # in one cloud, to keep the notebook small
+_SIDE_VIEW = {"xlim": (-1.1, 1.1), "ylim": (-0.3, 1.5), "aspect": "equal"}
 
 
 @themed
@@ -47,33 +43,38 @@ def turntable(exhibits: dict[str, NDArray]) -> NDArray:
     return np.concatenate([exhibits[part] for part in PARTS], axis=2)
 
 
-@themed
-def anatomy(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
-    figure, (stored, *decoded) = panels(3, height=2.9, sharex=True, sharey=True)
-    anchors = exhibits["anchors"]
-    opacities = [exhibits[f"{part} colours"][:, 3].reshape(len(anchors), -1) for part in PARTS]
-    ends = [exhibits[f"{part} centres"].reshape(len(anchors), -1, 2) for part in PARTS]
-    spokes = [np.linalg.norm(own - anchors[:, None], axis=2).clip(max=0.15) for own in ends]
-    seen = [
-        (length * (own > 0.1)).sum(axis=1) for length, own in zip(spokes, opacities, strict=True)
-    ]
-    in_view = (np.abs(anchors[:, 0]) < 0.6) & (anchors[:, 1] > -0.1) & (anchors[:, 1] < 0.9)
-    # Many tie, and the default sort orders ties differently on each kind of processor.
-    followed = np.argsort(-np.minimum(*seen) * in_view, kind="stable")[:FOLLOWED]
-    stored.plot(*anchors.T, ".", color=COLOURS["control"], ms=1.5)
-    for ax, part, centres, opacity in zip(decoded, PARTS, ends, opacities, strict=True):
-        ax.scatter(*centres.reshape(-1, 2).T, c=exhibits[f"{part} colours"], s=6, lw=0)
-        for i in followed:
-            for end in centres[i][opacity[i] > 0.1]:
-                ax.plot(*np.transpose([anchors[i], end]), color=COLOURS["method"], lw=1)
-    for ax, title in zip(
-        [stored, *decoded], ("In the file", "Public Gaussians", "Private Gaussians"), strict=True
-    ):
-        ax.plot(*anchors[followed].T, "o", color=COLOURS["method"], mec="white", ms=5)
-        ax.set(title=title, xlabel="Across", xlim=(-0.65, 0.65), ylim=(-0.15, 0.95), aspect="equal")
-    stored.set_ylabel("Up")
-    record(stored, "anchors", rows["anchors"], spread=0.1 * rows["anchors"])
-    return figure
+def diagram() -> Figure:
+    page = Diagram(4.9, data="data", trained="a network", step="step", result="image")
+    page.box(
+        "anchors",
+        "anchors, in the public file:\nposition, feature, reach, offsets",
+        (3.2, 0.5),
+        "data",
+    )
+    for part, key, x in (("cover", "public", 1.15), ("secret", "private", 5.25)):
+        offsets = "stored offsets" if part == "cover" else "predicted offsets"
+        page.box(key, f"{key} decoder", (x, 1.65), "trained")
+        page.box(f"{key} Gaussians", f"Gaussians, at the\n{offsets}", (x, 2.6))
+        page.box(f"{key} rasteriser", "rasteriser", (x, 3.55))
+        page.box(part, f"the {part}", (x, 4.45), "result")
+        page.chain("anchors", key, f"{key} Gaussians", f"{key} rasteriser", part)
+    page.box("grow", "RDO: grow and\nprune anchors", (3.2, 3.0))
+    page.arrow("cover", "grow", "gradient,\nevery step", backward=True)
+    page.arrow("secret", "grow", "gradient,\nless often", backward=True)
+    page.arrow("grow", "anchors", backward=True)
+    return page.figure()
+
+
+def in_three_dimensions(exhibits: dict[str, NDArray]) -> Clouds:
+    frames = {}
+    for part, key in zip(PARTS, ("public", "private"), strict=True):
+        centres, colours = exhibits[f"{part} centres"], exhibits[f"{part} colours"]
+        some = np.random.default_rng(0).permutation(len(centres))[:_MOST_POINTS]
+        frames[f"{key} Gaussians"] = Cloud(centres[some], colours[some] / 255, 0.022, spread=0.1)
+    anchors = exhibits["anchors"][:_MOST_POINTS]
+    frames["the anchors"] = Cloud(anchors, by_height(anchors, 0, 1.3), 0.022, spread=0.1)
+    box = [(-1.15, -1.15, -0.25), (1.15, 1.15, 1.4)]
+    return Clouds("Showing", frames, box, azimuth=10, elevation=15)
 
 
 @themed
@@ -82,7 +83,7 @@ def gallery(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
     for line, part in zip(axes.reshape(2, 3), PARTS, strict=True):
         _picture(line[0], exhibits[f"truth {part}"], f"The true {part}")
         for ax, arm in zip(line[1:], (OURS, HIDER), strict=True):
-            own = select(rows, part="fidelity", arm=arm)[part]
+            own = select(rows, arm=arm)[part]
             _picture(ax, exhibits[f"{arm} {part}"], f"{arm}: {number(own.mean(), '.1f', ' dB')}")
             record(ax, "fidelity", [own.mean()], spread=[3 * own.sem()])
     _label_pixels(axes[3:], axes[::3])
@@ -90,27 +91,15 @@ def gallery(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
 
 
 @themed
-def clouds(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
-    figure, axes = panels(3, 2, height=5.8, sharex=True, sharey=True)
-    for line, place in zip(axes.reshape(2, 3), HEIGHTS, strict=True):
+def anchors(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
+    figure, axes = panels(3, 2, height=5.2, sharex=True, sharey=True)
+    for line, place in zip(axes.reshape(2, 3), PLACES, strict=True):
         for ax, arm in zip(line, (CLEAN, NO_RDO, OURS), strict=True):
-            cloud, own = (
-                exhibits[f"{place}: {arm}"],
-                select(rows, part="leakage", place=place, arm=arm),
-            )
+            cloud, own = exhibits[f"{place}: {arm}"], select(inspected(rows, place), arm=arm)
             ax.plot(*exhibits[place].T, ".", color="#F6DFA8", ms=3, label="where the secret is")
-            for unused, colour, label in [
-                (0, INK, "anchor"),
-                (1, COLOURS["baseline"], "idle anchor"),
-            ]:
-                ax.plot(
-                    *cloud[cloud[:, 2] == unused, :2].T,
-                    ".",
-                    color=colour,
-                    ms=2.5,
-                    alpha=0.7,
-                    label=label,
-                )
+            busy, idle = (cloud[cloud[:, 2] == unused, :2].T for unused in (0, 1))
+            ax.plot(*busy, ".", color=INK, ms=2.5, alpha=0.7, label="anchor")
+            ax.plot(*idle, "x", color=COLOURS["baseline"], ms=3.5, label="idle anchor")
             ax.set(title=f"{arm}: {own['in_box'].mean():.0f} in the box", **_SIDE_VIEW)
             record(ax, "in the box", [own["in_box"].mean()], spread=[3 * own["in_box"].sem()])
         line[0].set_ylabel(f"Up (secret {place})")
@@ -122,32 +111,16 @@ def clouds(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
 
 @themed
 def leakage(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, height=2.6, sharex=True, sharey=True)
-    for ax, place in zip(axes, HEIGHTS, strict=True):
-        mean_dots(ax, by_arm(rows, "leakage", part="leakage", place=place), STYLES, trained=True)
+    figure = page_wide(4.6)
+    axes = figure.subplots(2, sharex=True, height_ratios=(1, 2))
+    for ax, place in zip(axes, PLACES, strict=True):
+        scores = by_arm(inspected(rows, place), "leakage")
+        if place == SUNK:
+            scores[DECOYS] = per_seed(rows, "leakage", arm=DECOYS, matching=OURS)
+        mean_dots(ax, scores, STYLES, trained=True)
         ax.axvline(50, color=INK, lw=1, ls=":")
-        ax.set(title=place.capitalize(), xlabel="Leakage (%)", xlim=(40, 100))
-    axes[0].set_ylabel("Scene")
-    return figure
-
-
-@themed
-def pruning(rows: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, height=3.2, sharex=True)
-    for ax, part in zip(axes, PARTS, strict=True):
-        for arm in (OURS, HIDER):
-            mean_curve(
-                ax,
-                select(rows, part="pruning", arm=arm),
-                "removed",
-                part,
-                arm,
-                STYLES[arm],
-                trained=True,
-            )
-        ax.set(xlabel="Anchors or Gaussians deleted (%)", ylabel=f"PSNR of the {part} (dB)")
-    axes[1].axhline(rows["blank"].mean(), color=INK, lw=1, ls=":", label="a black image")
-    legend_below(figure)
+        ax.set(title=f"Secret {place}", ylabel="Scene", xlim=(40, 100))
+    axes[1].set_xlabel("Leakage (%), lower is safer")
     return figure
 
 
