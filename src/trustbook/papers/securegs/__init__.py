@@ -19,6 +19,7 @@ CHAPTER = Chapter(
     arxiv="2503.06118",
     reconstruction=False,
     follows_text=True,
+    second_run_seeds={"n_seeds": 20, "hider_seeds": 12, "payload_seeds": 5},
     memory_parameters=("side", "points"),
     parallel_seeds=("against_hider", "hiding", "payloads"),
 )
