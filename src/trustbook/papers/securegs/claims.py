@@ -117,9 +117,9 @@ def _absent_elsewhere(reader: str) -> EmpiricalClaim:
     )
 
 
-def _faster(rows: pd.DataFrame) -> dict[str, pd.Series]:
+def times_as_fast(rows: pd.DataFrame) -> pd.Series:
     ours, theirs = (per_seed(rows, "milliseconds", arm=arm) for arm in (OURS, HIDER))
-    return {"against GS-Hider": 100 * (theirs / ours - 1)}
+    return theirs / ours
 
 
 def _survives(rows: pd.DataFrame) -> dict[str, pd.Series]:
@@ -178,7 +178,7 @@ CLAIMS = (
         "SecureGS renders the cover faster than GS-Hider.",
         control="the same GS-Hider, through the same rasteriser",
         experiment="against_hider",
-        measure=_faster,
+        measure=lambda rows: {"against GS-Hider": 100 * (times_as_fast(rows) - 1)},
         precondition=HIDER_TRAINS,
         threshold=FASTER,
         quantity="% more frames a second",

@@ -23,7 +23,7 @@ STYLES = {
     **dict.fromkeys((CLEAN, DECOYS, UNRELATED, "zeros"), style("control")),
 }
 PARTS = ("cover", "secret")
-_MOST_POINTS = 9000  # in one cloud, to keep the notebook small
+_MOST_POINTS = 5000  # in one cloud, to keep the notebook small
 _SIDE_VIEW = {"xlim": (-1.1, 1.1), "ylim": (-0.3, 1.5), "aspect": "equal"}
 
 
