@@ -24,6 +24,7 @@ STYLES = {
 }
 PARTS = ("cover", "secret")
 _MOST_POINTS = 5000  # in one cloud, to keep the notebook small
+_BLACK = 20  # out of 255. Such a Gaussian is lost in the background
 _SIDE_VIEW = {"xlim": (-1.1, 1.1), "ylim": (-0.3, 1.5), "aspect": "equal"}
 
 
@@ -69,10 +70,11 @@ def in_three_dimensions(exhibits: dict[str, NDArray]) -> Clouds:
     frames = {}
     for part, key in zip(PARTS, ("public", "private"), strict=True):
         centres, colours = exhibits[f"{part} centres"], exhibits[f"{part} colours"]
-        some = np.random.default_rng(0).permutation(len(centres))[:_MOST_POINTS]
-        frames[f"{key} Gaussians"] = Cloud(centres[some], colours[some] / 255, 0.022, spread=0.1)
+        bright = np.flatnonzero(colours.max(axis=1) > _BLACK)
+        some = np.random.default_rng(0).permutation(bright)[:_MOST_POINTS]
+        frames[f"{key} Gaussians"] = Cloud(centres[some], colours[some] / 255, 0.03, spread=0.1)
     anchors = exhibits["anchors"][:_MOST_POINTS]
-    frames["the anchors"] = Cloud(anchors, by_height(anchors, 0, 1.3), 0.022, spread=0.1)
+    frames["the anchors"] = Cloud(anchors, by_height(anchors, 0, 1.3), 0.03, spread=0.1)
     box = [(-1.15, -1.15, -0.25), (1.15, 1.15, 1.4)]
     return Clouds("Showing", frames, box, azimuth=10, elevation=15)
 
