@@ -207,27 +207,6 @@ CLAIMS = (
         paper_result="Section 4.3 and Figure 7: GS-Hider's points show the object, and SecureGS's "
         "anchors do not. The result is pictures, and the leakage score is ours.",
     ),
-    _claim(
-        "hiding-is-cheap",
-        "Hiding an object costs the cover less than half a decibel.",
-        control="Scaffold-GS, which has no secret",
-        measure=lambda rows: {
-            place: paired(inspected(rows, place), "cover", OURS, CLEAN) for place in PLACES
-        },
-        breakdown=_learnt_secret(OURS),
-        threshold=-VISIBLE,
-        paper_result="Table 1, on Mip-NeRF 360 at object level: the cover has 27.93 dB, against "
-        "27.62 for Scaffold-GS.",
-    ),
-    _claim(
-        "object-in-anchors",
-        "The hidden object is in the anchors, and not only in the private decoder.",
-        control="that decoder on shuffled features, and on a scene with no secret",
-        measure=_needs_its_anchors([SHUFFLED, UNRELATED]),
-        threshold=LARGE,
-        paper_result="Abstract: the hidden Gaussians are embedded in the anchors' features. The "
-        "paper gives no number for this.",
-    ),
     _leaks_less(
         "rdo-helps-open",
         "When the secret stands in the open, RDO makes the anchors say less of its shape.",
@@ -288,6 +267,27 @@ CLAIMS = (
         SUNK,
         CLEAN,
         STRONGER,
+    ),
+    _claim(
+        "hiding-is-cheap",
+        "Hiding an object costs the cover less than half a decibel.",
+        control="Scaffold-GS, which has no secret",
+        measure=lambda rows: {
+            place: paired(inspected(rows, place), "cover", OURS, CLEAN) for place in PLACES
+        },
+        breakdown=_learnt_secret(OURS),
+        threshold=-VISIBLE,
+        paper_result="Table 1, on Mip-NeRF 360 at object level: the cover has 27.93 dB, against "
+        "27.62 for Scaffold-GS.",
+    ),
+    _claim(
+        "object-in-anchors",
+        "The hidden object is in the anchors, and not only in the private decoder.",
+        control="that decoder on shuffled features, and on a scene with no secret",
+        measure=_needs_its_anchors([SHUFFLED, UNRELATED]),
+        threshold=LARGE,
+        paper_result="Abstract: the hidden Gaussians are embedded in the anchors' features. The "
+        "paper gives no number for this.",
     ),
     _claim(
         "survives-pruning",

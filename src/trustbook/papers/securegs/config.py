@@ -54,7 +54,7 @@ class Config(ChapterConfig):
             "views": 60,
             "points": 60_000,
             "voxel": 0.08,
-            "steps": 1750,
+            "steps": 1300,
             "growths": 10,
             "tau": 7e-4,
             "hider_tau": 7e-4,
