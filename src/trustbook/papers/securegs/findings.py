@@ -28,17 +28,17 @@ def findings(rows: Rows) -> list[Finding]:
         ),
         Finding(
             f"""**SecureGS is {times_as_fast(rivals).mean():.1f} times as fast as GS-Hider, and
-            draws a better cover, but hardly a better secret.** It leads by
+            draws a better cover. Its lead on the secret is undecided.** It leads by
             {gap(lead["cover"], "dB")} on the cover, and by {gap(lead["secret"], "dB")} on the
-            secret. The likeliest reason is that slowing the secret's growth leaves it few
-            anchors.""",
-            {"faster-than-hider": "holds", "beats-hider": "fails"},
+            secret, where the paper has 1.16 and 1.66 dB. The likeliest reason for the smaller lead
+            is that slowing the secret's growth leaves it few anchors.""",
+            {"faster-than-hider": "holds", "beats-hider": "inconclusive"},
         ),
         Finding(
             f"""**RDO makes the anchors say less of the secret's shape, mostly by slowing its
             growth.** A sunk secret's leakage is {sunk[NO_RDO]:.0f}% without RDO,
             {sunk[SLOWING]:.0f}% with slowing alone, and {sunk[OURS]:.0f}% with all of RDO.""",
-            dict.fromkeys(["rdo-helps-sunk", "rdo-helps-open"], "holds"),
+            dict.fromkeys(["rdo-helps-sunk", "rdo-helps-open", "lower-threshold-helps"], "holds"),
         ),
         Finding(
             f"""**In our sparse scene, the shape still shows.** The leakage is {sunk[OURS]:.0f}% for
