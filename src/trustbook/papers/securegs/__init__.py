@@ -17,7 +17,9 @@ CHAPTER = Chapter(
         "Jian Zhang",
     ),
     arxiv="2503.06118",
-    reconstruction=True,
+    reconstruction=False,
+    follows_text=True,
+    second_run_seeds={"n_seeds": 20, "hider_seeds": 12, "payload_seeds": 5},
     memory_parameters=("side", "points"),
-    parallel_seeds=("hiding", "rematch", "payloads"),
+    parallel_seeds=("against_hider", "hiding", "payloads"),
 )

@@ -8,28 +8,36 @@ from trustbook.measuring.parameters import ChapterConfig
 
 
 class Config(ChapterConfig):
-    seed: int = Field(200, ge=0, lt=2**31)  # the notebook says why not 100
+    n_seeds: PositiveInt = 6
+    hider_seeds: PositiveInt = 6
+    payload_seeds: PositiveInt = 4
     side: Annotated[int, Field(ge=16, le=1024)] = 64
     views: Annotated[int, Field(ge=6)] = 24
     points: Annotated[int, Field(ge=100)] = 20_000
     voxel: Annotated[float, Field(ge=0.01, le=1)] = 0.16
-    offsets: PositiveInt = 4
-    steps: PositiveInt = 350
+    offsets: PositiveInt = 10
+    steps: PositiveInt = 400
     growths: PositiveInt = 5
-    tau: PositiveFloat = 3e-3
-    secret_tau: PositiveFloat = 1e-3
+    tau: PositiveFloat = 2e-3
+    secret_every: PositiveInt = 16
     r_down: Annotated[float, Field(ge=1)] = 4
-    tuned_r_down: Annotated[float, Field(ge=1)] = 16
-    secret_weight: PositiveFloat = 1
-    lr: PositiveFloat = 0.008
-    private_opacity_lr: PositiveFloat = 0.003
+    stronger_r_down: Annotated[float, Field(ge=1)] = 16
+    secret_weight: PositiveFloat = 10
+    lr: PositiveFloat = 0.015
+    private_opacity_lr: PositiveFloat = 0.008
+    private_offset_lr: PositiveFloat = 0.003
     message_weight: PositiveFloat = 0.25
     hider_width: PositiveInt = 64
     hider_lr: PositiveFloat = 0.0007
+    hider_point_rate: PositiveFloat = 1
+    hider_tau: PositiveFloat = 2e-3
+    hider_weight: PositiveFloat = 2
 
     SIZES: ClassVar[dict[str, dict[str, Any]]] = {
         "smoke": {
             "n_seeds": 2,
+            "hider_seeds": 2,
+            "payload_seeds": 2,
             "side": 16,
             "views": 6,
             "points": 600,
@@ -37,18 +45,19 @@ class Config(ChapterConfig):
             "offsets": 2,
             "steps": 12,
             "growths": 2,
+            "secret_every": 2,
             "hider_width": 8,
         },
         "full": {
+            "payload_seeds": 6,
             "side": 192,
             "views": 60,
             "points": 60_000,
             "voxel": 0.08,
-            "offsets": 10,
-            "steps": 1750,
+            "steps": 1300,
             "growths": 10,
-            "tau": 1e-3,
-            "secret_tau": 3e-4,
+            "tau": 7e-4,
+            "hider_tau": 7e-4,
         },
     }
 
