@@ -101,7 +101,7 @@ def anchors(rows: pd.DataFrame, exhibits: dict[str, NDArray]) -> Figure:
             ax.plot(*exhibits[place].T, ".", color="#F6DFA8", ms=3, label="where the secret is")
             busy, idle = (cloud[cloud[:, 2] == unused, :2].T for unused in (0, 1))
             ax.plot(*busy, ".", color=INK, ms=2.5, alpha=0.7, label="anchor")
-            ax.plot(*idle, "x", color=COLOURS["baseline"], ms=3.5, label="idle anchor")
+            ax.plot(*idle, "x", color=COLOURS["baseline"], ms=2.5, mew=0.6, label="idle anchor")
             ax.set(title=f"{arm}: {own['in_box'].mean():.0f} in the box", **_SIDE_VIEW)
             record(ax, "in the box", [own["in_box"].mean()], spread=[3 * own["in_box"].sem()])
         line[0].set_ylabel(f"Up (secret {place})")

@@ -8,6 +8,12 @@ from trustbook.papers.securegs.claims import PLACES, inspected, swept_away, time
 from trustbook.papers.securegs.measures import OWN, UNRELATED
 from trustbook.papers.securegs.scenes import IN_THE_OPEN
 
+HEADLINE = Finding(
+    "One file can carry a garden and a hidden motorcycle. The paper's defence blurs the secret's "
+    "outline, but in our sparse scene it still shows.",
+    {"object-in-anchors": "holds", "rdo-helps-sunk": "holds", "rdo-conceals": "fails"},
+)
+
 
 def findings(rows: Rows) -> list[Finding]:
     rivals, hidden = rows["against_hider"], rows["hiding"]
@@ -49,8 +55,8 @@ def findings(rows: Rows) -> list[Finding]:
             dict.fromkeys(["rdo-conceals", "rdo-conceals-open", "leaks-less-than-hider"], "fails"),
         ),
         Finding(
-            f"""**The secret survives random pruning, as the paper says, but not aimed pruning.**
-            Deleting a fifth of the anchors at random costs a sunk secret
+            f"""**The secret survives random pruning, as the paper says. Aimed pruning erases one
+            that is in the open.** Deleting a fifth of the anchors at random costs a sunk secret
             {pruned[0] - pruned[20]:.1f} dB. Deleting those that draw no cover costs a secret in the
             open {swept:.1f} dB.""",
             dict.fromkeys(["survives-pruning", "idle-anchors-carry"], "holds"),
