@@ -29,8 +29,11 @@ def findings(rows: Rows) -> list[Finding]:
             f"""**One set of anchors can carry two scenes, in a file with the usual fields.** An
             object in the open changes the cover's fidelity by {gap(cost, "dB")}. The paper finds no
             cost at all, and our seeds cannot say whether ours is under half a decibel.""",
-            dict.fromkeys(["object-in-anchors", "public-file"], "holds")
-            | {"hiding-is-cheap": "inconclusive"},
+            {
+                "object-in-anchors": "holds",
+                "public-file": "holds",
+                "hiding-is-cheap": "inconclusive",
+            },
         ),
         Finding(
             f"""**SecureGS is {times_as_fast(rivals).mean():.1f} times as fast as GS-Hider, and
