@@ -117,6 +117,11 @@ def test_the_syllabus_gives_the_published_cost(site):
     assert int(first_week[first_week.index("MB") - 1]) == pytest.approx(downloads, abs=1)
 
 
+def test_no_heading_is_left_as_markdown(site):
+    for path in [*site.glob("book/*.html"), *site.glob("notebooks/*.html")]:
+        assert not re.findall(r"(?m)^#{2,} .*", path.read_text(encoding="utf-8")), path.name
+
+
 def test_titles_name_the_paper(site):
     for chapter in in_book(site):
         title = page(site / "notebooks" / f"{chapter.name}.html").title.text

@@ -1,5 +1,6 @@
 import math
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,10 @@ from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
 from trustbook.errors import UsageError
+from trustbook.measuring.own_data import Sizes
 from trustbook.models.catalogue import locate
 from trustbook.models.networks import seeded
-from trustbook.papers.qpm import claims, exercises, experiments, inputs, metrics, rivals
+from trustbook.papers.qpm import claims, exercises, experiments, inputs, metrics, own_data, rivals
 from trustbook.papers.qpm.arms import benchmark_arms, usual_qpm
 from trustbook.papers.qpm.backbones import LastLayer, WholeNetwork, load_resnet
 from trustbook.papers.qpm.classifier import maps_of
@@ -87,6 +89,12 @@ def test_the_chapters_worked_example():
 def test_too_few_sets_are_refused():
     with pytest.raises(UsageError, match="21 sets of 2"):
         Config.resolve(profile="book", features=7, per_class=2)
+
+
+def test_the_small_pool_grows_to_give_each_of_a_readers_classes_a_set():
+    sizes = Sizes(own_data.Config.resolve(profile="smoke"), given=())
+    own_data.fit(sizes, SimpleNamespace(folder=SimpleNamespace(counts=dict.fromkeys(range(28), 8))))
+    assert sizes.changed == {"small_pool": 7}
 
 
 def test_only_look_alikes_are_penalised():

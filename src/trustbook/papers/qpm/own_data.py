@@ -1,5 +1,6 @@
 """This chapter on a reader's photographs."""
 
+import math
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,7 +49,11 @@ def read(path: Path) -> Reading[RelatedImages]:
 
 
 def fit(sizes: Sizes, content: RelatedImages) -> None:
-    config, counts = sizes.config, content.folder.counts
+    counts, pool = content.folder.counts, sizes.config.small_pool
+    while math.comb(pool, sizes.config.per_class) < len(counts) and pool < sizes.config.features:
+        pool += 1
+    sizes.prefer("small_pool", pool)
+    config = sizes.config
     if reason := config.too_few_sets(len(counts)):
         raise UsageError(f"{reason}.")
     if max(counts.values()) > config.images:

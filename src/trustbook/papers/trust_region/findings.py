@@ -19,9 +19,9 @@ from trustbook.papers.trust_region.frontier import (
 )
 
 HEADLINE = Finding(
-    "A moving reference repairs DPO's leak in a toy world. On text, its gain is smaller than we "
-    "asked for.",
-    {"toy-dpo": "holds", "equal-kl-soft": "fails"},
+    "A moving reference repairs DPO's leak in a toy world. On text, it gains less than we asked "
+    "for on an LSTM, and nothing on a transformer.",
+    {"toy-dpo": "holds", "equal-kl-soft": "fails", "pretrained-equal-kl": "fails"},
 )
 
 
