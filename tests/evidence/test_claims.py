@@ -43,8 +43,8 @@ def test_a_failure_is_worded_as_a_small_effect():
 
 
 def test_no_opposite_sign_is_claimed_beside_an_interval_that_is_printed_as_reaching_zero():
-    claim = judge(NOISE - 0.2)
-    assert claim.interval[1] < 0 and "[−0.40, +0.00]" in evidence_text(claim)
+    claim = judge(NOISE - 0.196325)
+    assert claim.interval[1] < 0 and "[−0.3926, +0.0000]" in evidence_text(claim)
     assert reason_text(claim) == "the effect is smaller than +1 here"
 
 

@@ -311,6 +311,7 @@ def test_a_planted_bug_fails_the_comparison_of_a_trained_figure(planted_bug):
         "16",
         experiment="benchmark",
         figure="accuracy",
+        earlier=["rivals"],
         old="first.T @ second",
         new="-first.T @ second",
     )
