@@ -111,7 +111,7 @@ def test_the_closing_chapter_files_each_claim_under_its_verdict(site):
 
 def test_the_syllabus_gives_the_published_cost(site):
     result = chapters()[0].published("book")
-    first_week = page(site / "book" / "syllabus.html").select_one("tbody tr").text.split()
+    first_week = page(site / "book" / "syllabus.html").select_one("tbody tr").get_text(" ").split()
     assert first_week[first_week.index("min,") - 1] == str(round(result.seconds / 60))
     downloads = sum(map(int, re.findall(r"(\d+) MB", notices.cost_text(result))))
     assert int(first_week[first_week.index("MB") - 1]) == pytest.approx(downloads, abs=1)

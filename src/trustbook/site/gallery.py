@@ -29,6 +29,8 @@ def save_pictures(chapters: Sequence[Chapter], beside_page: Path) -> None:
 
 
 def headline(chapter: Chapter) -> str:
+    if not chapter.has_findings:
+        return ""
     finding = chapter.module("findings").HEADLINE
     if changed := finding.contradicted_by({c.id: c.verdict for c in counted_claims(chapter)}):
         raise TrustbookError(f"{chapter.name}'s HEADLINE is out of date: see {', '.join(changed)}.")

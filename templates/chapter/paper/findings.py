@@ -5,6 +5,8 @@ from trustbook.evidence.pairing import paired
 from trustbook.notebook.prose import gap
 from trustbook.papers.new_chapter.claims import at_the_end
 
+HEADLINE = Finding("mixup protects a network from wrong labels.", {"resists-corruption": "holds"})
+
 
 def findings(rows: Rows) -> list[Finding]:
     lead = paired(at_the_end(rows["corrupted_labels"]), "accuracy", "mixup", "plain")
