@@ -1,5 +1,6 @@
 """What may happen to a published claim: measured again after a correction, or retired."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -63,7 +64,8 @@ def test_a_dropped_claim_keeps_both_its_verdicts_and_its_link(chapter, monkeypat
     assert [kept.first, kept.second] == last
 
     text = scoreboard([chapter])
-    assert text.startswith(f"{len(module.CLAIMS)} claims") and "Retired claims (1)" in text
+    counts = map(int, re.findall(r"(\d+) claims", text.partition("\n")[0]))
+    assert sum(counts) == len(module.CLAIMS) and "Retired claims (1)" in text
     (row,) = (line for line in text.splitlines() if f'id="syre--{ID}"' in line)
     assert f"verdict-{last[0].verdict}" in row and "control" in row and "<b>" not in row
 

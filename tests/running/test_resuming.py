@@ -14,13 +14,13 @@ def test_a_killed_run_keeps_its_seeds_and_stages_and_ends_with_the_published_fig
     drive = tmp_path / "My Drive é"
     arguments = ["run", "16", "--profile", "smoke", "-p", f"resume_dir={drive}"]
     with subprocess.Popen([sys.executable, "-m", "trustbook", *arguments], cwd=tmp_path) as first:
-        while not any(drive.glob("*/benchmark-*/seed-101/QPM.npz")) and first.poll() is None:
+        while not any(drive.glob("*/benchmark-*/seed-601/QPM.npz")) and first.poll() is None:
             time.sleep(0.01)
         for process in [*psutil.Process(first.pid).children(recursive=True), first]:
             process.kill()
     kept = {path: path.stat().st_mtime_ns for path in drive.rglob("*.npz")}
     seeds = [path for path in kept if path.parent.parent.name == "16-qpm"]
-    assert not any(drive.glob("*/benchmark-*/seed-101.npz"))
+    assert not any(drive.glob("*/benchmark-*/seed-601.npz"))
 
     # Strict, so that its last cell raises unless the figures are those of an unbroken run.
     second = trustbook(*arguments, cwd=tmp_path, TRUSTBOOK_STRICT="1")

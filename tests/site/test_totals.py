@@ -36,7 +36,8 @@ def test_claims_are_counted_by_kind_and_origin(syre):
     first.claims[2].verdict = "fails"
     first.claims[3].origin, first.claims[3].verdict = "ours", "inconclusive"
     assert cells(totals.kinds([chapter]))[2:] == [
-        ["Exact", "1", "0", "0", "0", "1"],
+        ["Exact, the paper's", "0", "0", "0", "0", "0"],
+        ["Exact, ours", "1", "0", "0", "0", "1"],
         ["Empirical, the paper's", "1", "1", "0", "0", "2"],
         ["Empirical, ours", "0", "0", "1", "0", "1"],
     ]
@@ -61,7 +62,7 @@ def test_counts_follow_a_larger_second_run_for_as_long_as_it_is_of_the_same_code
 
     def failures(chapter):
         quoted = pages.verdict([chapter], f"syre--{second.claims[1].id}")
-        counted = cells(totals.kinds([chapter]))[3][2]
+        counted = cells(totals.kinds([chapter]))[4][2]
         return ["1&nbsp;fails" in pages.tally([chapter]), "verdict-fails" in quoted, counted == "1"]
 
     larger = replace(chapter, second_run_seeds={"n_seeds": 30})

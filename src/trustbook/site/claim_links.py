@@ -41,16 +41,19 @@ def anchor_claims(app: Any, doctree: nodes.document, docname: str) -> None:
             boxes[number]["ids"].append(anchors[number])
         else:
             index = _cell_of(chapter, claim, sources)
-            cell = next(own for own in cells if own["cell_index"] >= index)
             line = nodes.raw("", _line(number, anchors[number], claim), format="html")
-            cell.parent.insert(cell.parent.index(cell), line)
+            if cell := next((own for own in cells if own["cell_index"] >= index), None):
+                cell.parent.insert(cell.parent.index(cell), line)
+            else:
+                doctree.append(line)
 
 
 def _cell_of(chapter: Chapter, claim: ClaimResult, sources: list[str]) -> int:
-    """The first whose finding rests on the claim, or else the one that runs its experiment."""
+    """The first whose finding rests on the claim, the one that runs its experiment, or the end."""
     name = next(own.experiment for own in chapter.module("claims").CLAIMS if own.id == claim.id)
     patterns = (f'"{claim.id}": "', rf"run\.experiment\(\s*experiments\.{name}\b")
-    return next(i for own in patterns for i, source in enumerate(sources) if re.search(own, source))
+    found = (i for own in patterns for i, source in enumerate(sources) if re.search(own, source))
+    return next(found, len(sources))
 
 
 def _line(number: str, anchor: str, claim: ClaimResult) -> str:
