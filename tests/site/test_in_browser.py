@@ -203,6 +203,7 @@ def test_a_page_has_no_fault_of_accessibility_but_a_planted_one(visit, path, the
     page.evaluate("window.MathJax?.startup?.promise")
     page.locator("article details").evaluate_all("all => all.forEach(own => own.open = true)")
     page.locator("article").evaluate("own => own.insertAdjacentHTML('beforeend', '<input>')")
+    page.evaluate("document.getAnimations().forEach(own => own.finish())")  # cells fade in
     options = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
     found = Axe().run(page, options=options | {"resultTypes": ["violations"]}).response
     faults = [(own["id"], node["html"]) for own in found["violations"] for node in own["nodes"]]
