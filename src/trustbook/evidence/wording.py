@@ -1,6 +1,7 @@
 """Verdicts in words, the same in notebooks, on the scoreboard and in the terminal."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from trustbook.evidence.result import ClaimResult, Comparison, Result
@@ -18,6 +19,13 @@ def signed(value: float) -> str:
 def rounded(value: float, decimals: int) -> str:
     """With a sign."""
     return f"{value:+z.{decimals}f}".replace("-", "−")
+
+
+def decimals_for_signs(ends: Sequence[float], decimals: int, most: int) -> int:
+    """More, if rounding an end to zero would hide which side of zero the interval is on."""
+    while decimals < most and any(end and not round(end, decimals) for end in ends):
+        decimals += 1
+    return decimals
 
 
 def threshold_text(claim: ClaimResult) -> str:
@@ -106,8 +114,7 @@ def machine_text(hardware: dict[str, Any]) -> str:
 def _decimals(low: float, high: float, threshold: float) -> int:
     """Enough for two digits of an interval's width, and to see its ends' sides of the threshold."""
     fewest = min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 2
-    for _ in range(_DIGITS_TO_SHOW_A_SIGN):  # an end of −0.04 must not read as +0.0
-        fewest += any(end and not round(end, fewest) for end in (low, high))
+    fewest = decimals_for_signs((low, high), fewest, fewest + _DIGITS_TO_SHOW_A_SIGN)
     for decimals in range(fewest, _MOST_DIGITS):
         if all(_same_side(round(end, decimals), end, threshold) for end in (low, high)):
             return decimals

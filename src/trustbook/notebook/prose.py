@@ -7,7 +7,7 @@ from IPython.display import Markdown, display
 from numpy.typing import ArrayLike
 
 from trustbook.evidence.intervals import student_t
-from trustbook.evidence.wording import rounded
+from trustbook.evidence.wording import decimals_for_signs, rounded
 
 _NO_NUMBER = re.compile(r"[-+−]?\b(?:nan|inf)\b%?")
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
@@ -47,9 +47,7 @@ def gap(differences: ArrayLike, unit: str = "points", digits: int = 1) -> str:
     estimate = student_t(differences)
     if estimate.mean is None:
         return f"an unknown amount ({estimate.problem})"
-    # An end that was rounded to zero would hide which side of zero the interval is on.
-    while digits < 6 and any(end and not round(end, digits) for end in estimate.interval or ()):
-        digits += 1
+    digits = decimals_for_signs(estimate.interval or (), digits, most=6)
     mean, *ends = (rounded(own, digits) for own in (estimate.mean, *(estimate.interval or ())))
     spread = f"95% interval {ends[0]} to {ends[1]}" if ends else estimate.problem
     return f"{mean} {unit} ({spread})"

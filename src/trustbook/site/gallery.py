@@ -11,9 +11,10 @@ from PIL import Image
 
 from trustbook.errors import TrustbookError
 from trustbook.notebook.chapter import Chapter
-from trustbook.site.published import ORIGINS_OF_CLAIMS, counted, counted_claims
+from trustbook.site.published import by_origin, counted, counted_claims
 
 _FOLDER, _LARGEST = "gallery", (800, 440)
+_WHOSE = {"paper": "The paper's claims", "ours": "Our own"}
 
 
 def gallery(chapters: Sequence[Chapter]) -> str:
@@ -38,12 +39,11 @@ def headline(chapter: Chapter) -> str:
 
 
 def _entry(chapter: Chapter) -> str:
-    def verdicts(origin: str, whose: str) -> str:
-        rows = f"scoreboard.html?chapter={chapter.number}&amp;origin={origin}"
-        claims = [own for own in counted_claims(chapter) if own.origin == origin]
-        return f'<a href="{rows}">{whose}</a>: {counted(claims)}.'
-
-    counts = map(verdicts, ORIGINS_OF_CLAIMS, ("The paper's claims", "Our own"))
+    rows = f"scoreboard.html?chapter={chapter.number}"
+    counts = (
+        f'<a href="{rows}&amp;origin={origin}">{_WHOSE[origin]}</a>: {counted(claims)}.'
+        for origin, claims in by_origin(counted_claims(chapter)).items()
+    )
     return (
         f'<li><a href="../notebooks/{chapter.name}.html">'
         f'<img src="{_FOLDER}/{chapter.name}.png" alt="" loading="lazy">'

@@ -11,8 +11,8 @@ from trustbook.notebook import tables
 from trustbook.notebook.chapter import Chapter
 from trustbook.notebook.prose import plain
 from trustbook.site.published import (
-    ORIGINS_OF_CLAIMS,
     book_result,
+    by_origin,
     chapter_link,
     claim_anchor,
     counted,
@@ -22,11 +22,10 @@ from trustbook.site.published import (
 
 
 def tally(chapters: Sequence[Chapter]) -> str:
-    """Each chapter's verdicts. A paper is not answerable for the claims that we added."""
+    """Each chapter's verdicts."""
 
     def row(chapter: Chapter) -> list[str]:
-        claims = counted_claims(chapter)
-        apart = ([own for own in claims if own.origin == origin] for origin in ORIGINS_OF_CLAIMS)
+        apart = by_origin(counted_claims(chapter)).values()
         return [chapter_link(chapter), plain(chapter.paper), *map(counted, apart)]
 
     header = ["Chapter", "Paper", "The paper's claims, at our scale", "Our own claims"]

@@ -28,6 +28,11 @@ def counted_claims(chapter: Chapter) -> list[ClaimResult]:
     return (chapter.second_run() or book_result(chapter)).claims
 
 
+def by_origin(claims: Sequence[ClaimResult]) -> dict[str, list[ClaimResult]]:
+    """The papers', and then ours. A paper is not answerable for the claims that we added."""
+    return {own: [claim for claim in claims if claim.origin == own] for own in ORIGINS_OF_CLAIMS}
+
+
 def claim_anchor(chapter: Chapter, claim: ClaimResult) -> str:
     return f"{chapter.slug}--{claim.id}"
 

@@ -15,6 +15,7 @@ from trustbook.notebook.prose import plain
 from trustbook.site.published import (
     ORIGINS_OF_CLAIMS,
     book_result,
+    by_origin,
     chapter_link,
     claim_anchor,
     counted,
@@ -29,7 +30,7 @@ _RUNS = {"first": "book", "second": REPLICATION, "full": "full"}
 
 def scoreboard(chapters: Sequence[Chapter]) -> str:
     claims = [claim for chapter in chapters for claim in counted_claims(chapter)]
-    papers, ours = ([c for c in claims if c.origin == own] for own in ORIGINS_OF_CLAIMS)
+    papers, ours = by_origin(claims).values()
     summary = (
         f"We test {len(papers)} claims that the {len(chapters)} papers make: {counted(papers)}. "
         f"Another {len(ours)} claims are our own, and no paper is answerable for them: "

@@ -10,7 +10,7 @@ from trustbook.evidence.wording import ORIGINS, estimate_text, threshold_text
 from trustbook.notebook import tables
 from trustbook.notebook.chapter import REPLICATION, REPLICATION_SEED, Chapter
 from trustbook.notebook.prose import plain
-from trustbook.site.published import ORIGINS_OF_CLAIMS, book_result, claim_anchor, counted_claims
+from trustbook.site.published import book_result, by_origin, claim_anchor, counted_claims
 
 _VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -25,11 +25,9 @@ class _Rerun(NamedTuple):
 def kinds(chapters: Sequence[Chapter]) -> str:
     claims = [claim for chapter in chapters for claim in counted_claims(chapter)]
     groups = {
-        f"{kind.capitalize()}, {ORIGINS[origin]}": [
-            claim for claim in claims if (claim.kind, claim.origin) == (kind, origin)
-        ]
+        f"{kind.capitalize()}, {ORIGINS[origin]}": own
         for kind in ("exact", "empirical")
-        for origin in ORIGINS_OF_CLAIMS
+        for origin, own in by_origin([claim for claim in claims if claim.kind == kind]).items()
     }
     return tables.table(
         ["Claims", *_VERDICTS, "In all"],
